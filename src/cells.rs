@@ -1,0 +1,201 @@
+//! The alias method on a slice of cells, shared by tables, matrix rows and one-shot draws.
+//!
+//! A cell is one `u64`: the alias in the low `ceil(log2 n)` bits, the threshold in the rest. A word
+//! times `n` gives the cell in its high half and the coin in its low half. A full cell is its own
+//! alias, with threshold zero. A zero weight has threshold zero and is nobody's alias.
+
+use std::hint::select_unpredictable;
+
+use fearless_simd::Simd;
+use rand::Rng;
+
+use crate::cpu::{outgrows_cache, prefetch};
+use crate::stream::for_each_batch;
+use crate::weights::{self, Exp, Mass};
+use crate::{Result, Scale, Weight, math, memory};
+
+/// How the cells of a table of one length are laid out.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    len: u64,
+    alias_bits: u32,
+}
+
+impl Layout {
+    #[inline(always)]
+    pub fn new(len: usize) -> Self {
+        Self { len: len as u64, alias_bits: (len.saturating_sub(1) | 1).ilog2() + 1 }
+    }
+
+    /// The mass of a full cell. All cells together hold at most 2^63.
+    #[inline(always)]
+    pub fn full(self) -> u64 {
+        1 << (63 - self.alias_bits)
+    }
+
+    #[inline(always)]
+    fn alias_mask(self) -> u64 {
+        (1 << self.alias_bits) - 1
+    }
+
+    #[inline(always)]
+    fn pack(self, own_mass: u64, alias: usize) -> u64 {
+        (own_mass << (self.alias_bits + 1)) | alias as u64
+    }
+
+    /// The mass that stays with the cell's own index, and the alias that gets the rest.
+    pub fn unpack(self, cell: u64) -> (u64, usize) {
+        (cell >> (self.alias_bits + 1), (cell & self.alias_mask()) as usize)
+    }
+
+    /// The cell that `word` lands in.
+    #[inline(always)]
+    pub fn landing(self, word: u64) -> usize {
+        ((u128::from(word) * u128::from(self.len)) >> 64) as usize
+    }
+
+    /// The index that `word` draws from the cell that it lands in.
+    #[inline(always)]
+    pub fn choose(self, word: u64, cell: u64) -> usize {
+        let wide = u128::from(word) * u128::from(self.len);
+        let (own, coin, mask) = ((wide >> 64) as u64, wide as u64, self.alias_mask());
+        select_unpredictable((coin | mask) < cell, own, cell & mask) as usize
+    }
+}
+
+#[inline]
+pub(crate) fn draw(cells: &[u64], word: u64) -> usize {
+    let layout = Layout::new(cells.len());
+    layout.choose(word, cells[layout.landing(word)])
+}
+
+pub(crate) fn fill<R: Rng + ?Sized>(cells: &[u64], rng: &mut R, out: &mut [usize]) {
+    for_each_batch(rng, out, |words, out| draw_batch(cells, words, out));
+}
+
+fn draw_batch(cells: &[u64], words: &[u64], out: &mut [usize]) {
+    let layout = Layout::new(cells.len());
+    if outgrows_cache(cells) {
+        words.iter().for_each(|&word| prefetch(cells, layout.landing(word)));
+    }
+    for (drawn, &word) in out.iter_mut().zip(words) {
+        *drawn = layout.choose(word, cells[layout.landing(word)]);
+    }
+}
+
+/// Whether every draw from loaded cells is in range.
+pub(crate) fn are_sound(cells: &[u64]) -> bool {
+    let layout = Layout::new(cells.len());
+    cells.len() <= weights::MAX_LEN && cells.iter().all(|&cell| layout.unpack(cell).1 < cells.len())
+}
+
+/// Builds tables, and keeps its scratch memory from one to the next.
+#[derive(Default)]
+pub(crate) struct Builder {
+    /// One bit an item: whether it fills a cell.
+    heavy: Vec<u64>,
+}
+
+impl Builder {
+    /// Checks `weights` and writes their table to as many `cells`.
+    #[inline(always)]
+    pub fn build<S: Simd, W: Weight>(
+        &mut self,
+        simd: S,
+        weights: &[W],
+        scale: Scale,
+        cells: &mut [u64],
+    ) -> Result<()> {
+        self.heavy.clear();
+        memory::reserve(&mut self.heavy, cells.len().div_ceil(64))?;
+        match scale {
+            Scale::Linear => {
+                let (mass, total) = weights::scaled_total(simd, weights, &mut [])?;
+                self.quantize(weights, mass, total, cells);
+            }
+            Scale::Log => {
+                let mass = Exp(weights::largest_log(simd, weights)?);
+                self.quantize(weights, mass, weights::total(simd, weights, mass, &mut []), cells);
+            }
+        }
+        self.sweep(cells);
+        Ok(())
+    }
+
+    /// Writes each item's mass in fixed point, from where on all arithmetic is exact.
+    #[inline(always)]
+    fn quantize<W: Weight>(&mut self, weights: &[W], mass: impl Mass, total: f64, cells: &mut [u64]) {
+        let full = Layout::new(cells.len()).full();
+        let ratio = full as f64 * cells.len() as f64 / total;
+        for (cells, weights) in cells.chunks_mut(64).zip(weights.chunks(64)) {
+            let mut heavy = 0;
+            for (i, (cell, &weight)) in cells.iter_mut().zip(weights).enumerate() {
+                *cell = math::round_to_u64(mass.of(weight) * ratio);
+                heavy |= ((full - 1).wrapping_sub(*cell) >> 63) << i;
+            }
+            self.heavy.push(heavy);
+        }
+    }
+
+    /// Tops up each light cell from the present heavy item. One that has given too much is light
+    /// itself, and the next tops it up. The last one takes whatever rounding has left over.
+    #[inline(always)]
+    fn sweep(&self, cells: &mut [u64]) {
+        let layout = Layout::new(cells.len());
+        let full = layout.full();
+        let (mut lights, mut heavies) = (Bits::new(&self.heavy, !0), Bits::new(&self.heavy, 0));
+        let mut heavy = heavies.next();
+        if heavy >= cells.len() {
+            // No weight is above the mean, so all are equal to within rounding.
+            cells.iter_mut().zip(0..).for_each(|(cell, i)| *cell = i);
+            return;
+        }
+        let mut spare = 0i64;
+        loop {
+            spare = spare.wrapping_add_unsigned(cells[heavy].wrapping_sub(full));
+            let next = heavies.next();
+            if next >= cells.len() {
+                break;
+            }
+            while spare > 0
+                && let Some(cell) = cells.get_mut(lights.next())
+            {
+                spare = spare.wrapping_sub_unsigned(full.wrapping_sub(*cell));
+                *cell = layout.pack(*cell, heavy);
+            }
+            let topped_up = layout.pack(full.wrapping_add_signed(spare), next);
+            cells[heavy] = select_unpredictable(spare < 0, topped_up, heavy as u64);
+            heavy = next;
+        }
+        cells[heavy] = heavy as u64;
+        while let Some(cell) = cells.get_mut(lights.next()) {
+            *cell = layout.pack(*cell, heavy);
+        }
+    }
+}
+
+/// The positions of the bits that differ from `flip`, in order, and then `usize::MAX` for ever.
+struct Bits<'a> {
+    words: std::slice::Iter<'a, u64>,
+    flip: u64,
+    word: u64,
+    base: usize,
+}
+
+impl<'a> Bits<'a> {
+    #[inline(always)]
+    fn new(words: &'a [u64], flip: u64) -> Self {
+        Self { words: words.iter(), flip, word: 0, base: 0usize.wrapping_sub(64) }
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> usize {
+        while self.word == 0 {
+            let Some(word) = self.words.next() else { return usize::MAX };
+            (self.word, self.base) = (word ^ self.flip, self.base.wrapping_add(64));
+        }
+        let position = self.base + self.word.trailing_zeros() as usize;
+        self.word &= self.word - 1;
+        position
+    }
+}

@@ -1,0 +1,29 @@
+//! What the processor offers: vector instructions picked at run time, and prefetching.
+
+/// Compiles `$body` once for each CPU level and runs the best one that this machine has.
+///
+/// Only code inlined into the body gets the wider instructions, hence `#[inline(always)]` on the
+/// kernels. They use no fused multiply-add and add in a fixed order, so all levels agree to the bit.
+macro_rules! vectorized {
+    ($simd:pat => $body:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
+    };
+}
+pub(crate) use vectorized;
+
+/// Starts loading `items[index]` into the cache. The index may be out of range.
+#[inline(always)]
+pub(crate) fn prefetch<T>(items: &[T], index: usize) {
+    let _address = items.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that never faults, and every x86-64 has the instruction.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
+    }
+}
+
+/// Whether random reads from `items` miss the nearer caches often enough for a prefetch to pay.
+pub(crate) fn outgrows_cache<T>(items: &[T]) -> bool {
+    size_of_val(items) > 1 << 20
+}

@@ -1,0 +1,333 @@
+//! Weights that change, and draws without replacement from them.
+
+use std::ops::Deref;
+
+use rand::Rng;
+use rand::distr::Distribution;
+
+use crate::cpu::vectorized;
+use crate::error::same_len;
+use crate::saved::{Kind, Reader, Writer};
+use crate::stream::for_each_batch;
+use crate::tree::Tree;
+use crate::{Error, Result, Scale, Stream, Weight, memory, race, weights};
+
+/// A list of weights to draw indices from, at O(log n) for each item drawn or changed.
+///
+/// Its state depends on the present weights alone, never on their history, so it cannot drift. It may
+/// be empty or all zero, and holds a little over 9 bytes an item. A refused call changes nothing.
+///
+/// ```
+/// use drawlots::DynamicSampler;
+///
+/// let mut sampler = DynamicSampler::new(&[10, 5, 1, 1])?;
+/// sampler.set(2, 20.0)?;
+///
+/// let mut drawn = [0; 4];
+/// sampler.sample_and_remove_into(&mut rand::rng(), &mut drawn)?;
+/// assert_eq!(sampler.total(), 0.0);
+/// assert!(sampler.try_sample(&mut rand::rng()).is_err());
+/// # Ok::<(), drawlots::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct DynamicSampler {
+    tree: Tree,
+    positive: usize,
+}
+
+impl DynamicSampler {
+    /// Builds the sampler in O(n).
+    ///
+    /// # Errors
+    /// As for [`extend_from_slice`](Self::extend_from_slice).
+    pub fn new<W: Weight>(weights: &[W]) -> Result<Self> {
+        let mut sampler = Self::default();
+        sampler.extend_from_slice(weights)?;
+        Ok(sampler)
+    }
+
+    /// The present weights. O(1).
+    pub fn weights(&self) -> &[f64] {
+        self.tree.weights()
+    }
+
+    /// The number of weights, zeros included. O(1).
+    pub fn len(&self) -> usize {
+        self.weights().len()
+    }
+
+    /// Whether there are no weights at all. O(1).
+    pub fn is_empty(&self) -> bool {
+        self.weights().is_empty()
+    }
+
+    /// The number of positive weights: the most that a draw without replacement can give. O(1).
+    pub fn count_positive(&self) -> usize {
+        self.positive
+    }
+
+    /// The sum of the weights, which is always finite. O(1).
+    pub fn total(&self) -> f64 {
+        self.tree.total()
+    }
+
+    /// The weight at `index`. O(1).
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`].
+    #[inline]
+    pub fn get(&self, index: usize) -> Result<f64> {
+        self.weights().get(index).copied().ok_or_else(|| Error::OutOfRange { index, len: self.len() })
+    }
+
+    /// Changes one weight in O(log n).
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`], [`Error::InvalidWeight`] or [`Error::TotalOverflow`].
+    #[inline]
+    pub fn set<W: Weight>(&mut self, index: usize, weight: W) -> Result<()> {
+        let (old, new) = (self.get(index)?, weight.to_f64() + 0.0);
+        weights::find_invalid(&[new], Scale::Linear)?;
+        self.tree.set(index, new);
+        if self.total().is_infinite() {
+            self.tree.set(index, old);
+            return Err(Error::TotalOverflow);
+        }
+        self.positive = self.positive + usize::from(new > 0.0) - usize::from(old > 0.0);
+        Ok(())
+    }
+
+    /// Changes many weights, all or none, faster than one by one. Of repeated indices the last wins.
+    ///
+    /// # Errors
+    /// As for [`set`](Self::set); [`Error::Mismatch`] if the lengths differ; [`Error::OutOfMemory`].
+    pub fn set_many<W: Weight>(&mut self, indices: &[usize], weights: &[W]) -> Result<()> {
+        same_len((indices.len(), "indices"), (weights.len(), "weights"))?;
+        vectorized!(_ => weights::count_positive(weights, Scale::Linear))?;
+        let old = self.get_many(indices)?;
+        self.overwrite(indices, weights.iter().map(|weight| weight.to_f64() + 0.0));
+        if !self.total().is_finite() {
+            self.overwrite(indices, old.into_iter());
+            return Err(Error::TotalOverflow);
+        }
+        Ok(())
+    }
+
+    /// The weights at `indices`, at O(1) each.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] or [`Error::OutOfMemory`].
+    pub fn get_many(&self, indices: &[usize]) -> Result<Vec<f64>> {
+        self.check_indices(indices)?;
+        let weights = self.weights();
+        memory::collect(indices.iter().map(|&index| weights[index]))
+    }
+
+    /// Adds a weight at the end in amortised O(log n), and returns its index.
+    ///
+    /// # Errors
+    /// As for [`extend_from_slice`](Self::extend_from_slice).
+    pub fn push<W: Weight>(&mut self, weight: W) -> Result<usize> {
+        self.extend_from_slice(&[weight.to_f64()])?;
+        Ok(self.len() - 1)
+    }
+
+    /// Adds weights at the end, all or none, in amortised O(m + log n) for m of them.
+    ///
+    /// # Errors
+    /// [`Error::InvalidWeight`], [`Error::TotalOverflow`], [`Error::TooManyWeights`] or
+    /// [`Error::OutOfMemory`].
+    pub fn extend_from_slice<W: Weight>(&mut self, weights: &[W]) -> Result<()> {
+        let len = self.len();
+        weights::check_len(len.saturating_add(weights.len()))?;
+        let positive = vectorized!(_ => weights::count_positive(weights, Scale::Linear))?;
+        self.tree.extend(weights)?;
+        if !self.total().is_finite() {
+            self.tree.truncate(len);
+            return Err(Error::TotalOverflow);
+        }
+        self.positive += positive;
+        Ok(())
+    }
+
+    /// Drops the weights from `len` on, if there are any, in O(m + log n) for m of them.
+    pub fn truncate(&mut self, len: usize) {
+        if let Some(dropped) = self.weights().get(len..) {
+            self.positive -= dropped.iter().filter(|&&weight| weight > 0.0).count();
+            self.tree.truncate(len);
+        }
+    }
+
+    /// Draws one index from one word, in O(log n). A zero weight is never drawn.
+    ///
+    /// # Errors
+    /// [`Error::NothingPositive`].
+    pub fn try_sample<R: Rng + ?Sized>(&self, rng: &mut R) -> Result<usize> {
+        weights::require_positive(0, self.positive)?;
+        let mut drawn = [0];
+        self.tree.locate(&[rng.next_u64()], &mut drawn);
+        Ok(drawn[0])
+    }
+
+    /// Fills `out` with draws with replacement, at one word each. Faster than single draws.
+    ///
+    /// # Errors
+    /// [`Error::NothingPositive`].
+    pub fn sample_into<R: Rng + ?Sized>(&self, rng: &mut R, out: &mut [usize]) -> Result<()> {
+        if let [drawn] = out {
+            return self.try_sample(rng).map(|index| *drawn = index);
+        }
+        weights::require_positive(0, self.positive)?;
+        for_each_batch(rng, out, |words, out| self.tree.locate(words, out));
+        Ok(())
+    }
+
+    /// Fills `out` without replacement: each next index is drawn in proportion to its weight among
+    /// those left. Takes two words from `rng`, and O(log n) an item however skewed the weights.
+    ///
+    /// The weights end as they were; `&mut` is for zeroing them on the way.
+    ///
+    /// # Errors
+    /// [`Error::TooFewPositive`], [`Error::NothingPositive`] or [`Error::OutOfMemory`].
+    pub fn sample_distinct_into<R>(&mut self, rng: &mut R, out: &mut [usize]) -> Result<()>
+    where
+        R: Rng + ?Sized,
+    {
+        if let Some(taken) = self.draw_distinct(rng, out)? {
+            self.overwrite(out, taken.into_iter());
+        }
+        Ok(())
+    }
+
+    /// Draws as [`sample_distinct_into`](Self::sample_distinct_into) does, and sets those weights to
+    /// zero. Indices do not shift.
+    ///
+    /// # Errors
+    /// As for [`sample_distinct_into`](Self::sample_distinct_into).
+    pub fn sample_and_remove_into<R>(&mut self, rng: &mut R, out: &mut [usize]) -> Result<()>
+    where
+        R: Rng + ?Sized,
+    {
+        if self.draw_distinct(rng, out)?.is_none() {
+            self.overwrite(out, std::iter::repeat(0.0));
+        }
+        Ok(())
+    }
+
+    /// Treats the weights at `indices` as zero until the guard is dropped, at O(log n) each.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] or [`Error::OutOfMemory`].
+    pub fn excluding<'a>(&'a mut self, indices: &'a [usize]) -> Result<Excluding<'a>> {
+        let weights = self.get_many(indices)?;
+        self.overwrite(indices, std::iter::repeat(0.0));
+        Ok(Excluding { sampler: self, indices, weights })
+    }
+
+    /// Saves the weights at 8 bytes an item, in a format that later releases read.
+    ///
+    /// # Errors
+    /// [`Error::OutOfMemory`].
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let weights = self.weights().iter().map(|weight| weight.to_le_bytes());
+        Writer::new(Kind::DynamicSampler).list(weights)?.finish()
+    }
+
+    /// Loads and checks what [`to_bytes`](Self::to_bytes) saved, in O(n).
+    ///
+    /// # Errors
+    /// [`Error::Damaged`], [`Error::NewerFormat`] or [`Error::OutOfMemory`].
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let weights =
+            Reader::read(bytes, Kind::DynamicSampler, |saved| saved.list(f64::from_le_bytes))?;
+        Self::new(&weights).map_err(|e| if e == Error::OutOfMemory { e } else { Error::Damaged })
+    }
+
+    fn check_indices(&self, indices: &[usize]) -> Result<()> {
+        let len = self.len();
+        match indices.iter().find(|&&index| index >= len) {
+            Some(&index) => Err(Error::OutOfRange { index, len }),
+            None => Ok(()),
+        }
+    }
+
+    fn overwrite(&mut self, indices: &[usize], new: impl Iterator<Item = f64>) {
+        let (weights, mut positive) = (self.tree.weights_mut(), self.positive);
+        for (&index, new) in indices.iter().zip(new) {
+            let old = std::mem::replace(&mut weights[index], new);
+            positive = positive + usize::from(new > 0.0) - usize::from(old > 0.0);
+        }
+        self.positive = positive;
+        self.tree.refresh(indices);
+    }
+
+    /// Draws with the cheaper engine. The tree leaves the drawn weights zero, and this returns them;
+    /// the race leaves them alone.
+    fn draw_distinct<R>(&mut self, rng: &mut R, out: &mut [usize]) -> Result<Option<Vec<f64>>>
+    where
+        R: Rng + ?Sized,
+    {
+        weights::require_positive(out.len(), self.positive)?;
+        let mut stream = Stream::private(rng);
+        if out.len() >= 32 && out.len() > self.len() / 8 {
+            race::full_field(&stream, self.weights(), self.len(), Scale::Linear, out)?;
+            return Ok(None);
+        }
+        let mut taken = memory::with_capacity(out.len())?;
+        self.tree.take(&mut stream, out, |weight| taken.push(weight));
+        self.positive -= taken.len();
+        Ok(Some(taken))
+    }
+}
+
+impl Distribution<usize> for DynamicSampler {
+    /// # Panics
+    /// If no weight is positive. [`DynamicSampler::try_sample`] returns an error instead.
+    fn sample<R: Rng + ?Sized>(&self, rng: &mut R) -> usize {
+        self.try_sample(rng).expect("the sampler needs a positive weight")
+    }
+}
+
+/// A [`DynamicSampler`] with some weights held at zero. Dropping it restores them to the bit.
+///
+/// ```
+/// use drawlots::DynamicSampler;
+///
+/// let mut sampler = DynamicSampler::new(&[1, 1, 1])?;
+/// assert_eq!(sampler.excluding(&[0, 2])?.try_sample(&mut rand::rng())?, 1);
+/// assert_eq!(sampler.total(), 3.0);
+/// # Ok::<(), drawlots::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Excluding<'a> {
+    sampler: &'a mut DynamicSampler,
+    indices: &'a [usize],
+    weights: Vec<f64>,
+}
+
+impl Excluding<'_> {
+    /// [`DynamicSampler::sample_distinct_into`] among the weights that are left.
+    ///
+    /// # Errors
+    /// As for that method.
+    pub fn sample_distinct_into<R>(&mut self, rng: &mut R, out: &mut [usize]) -> Result<()>
+    where
+        R: Rng + ?Sized,
+    {
+        self.sampler.sample_distinct_into(rng, out)
+    }
+}
+
+impl Deref for Excluding<'_> {
+    type Target = DynamicSampler;
+
+    fn deref(&self) -> &DynamicSampler {
+        self.sampler
+    }
+}
+
+impl Drop for Excluding<'_> {
+    fn drop(&mut self) {
+        self.sampler.overwrite(self.indices, self.weights.iter().copied());
+    }
+}

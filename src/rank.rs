@@ -1,0 +1,225 @@
+//! Finding the smallest keys in order: a radix sort from the top, which stops where the result does.
+
+use crate::cpu::vectorized;
+use crate::{Result, memory};
+
+/// The key of an item that takes no part.
+pub(crate) const NEVER: u64 = u64::MAX;
+
+/// Buckets shorter than this may be left to the finishing pass.
+const SHORT: usize = 16;
+
+/// Sorts, and keeps its scratch memory from one call to the next.
+#[derive(Default)]
+pub(crate) struct Ranker {
+    sorted: Vec<u64>,
+    counts: Vec<u32>,
+}
+
+impl Ranker {
+    /// Writes the positions of the `out.len()` smallest `keys` in order, and overwrites `keys`.
+    ///
+    /// The sort moves one word an item: the key's leading bits, then its position. Where those bits
+    /// tie, `exact(position)` decides, which must order as the keys do where they differ.
+    pub fn rank<K: Ord>(
+        &mut self,
+        keys: &mut [u64],
+        out: &mut [usize],
+        exact: impl Fn(usize) -> K,
+    ) -> Result<()> {
+        let mask = (keys.len() as u64).next_power_of_two() - 1;
+        let sorted = self.sort(keys, mask, out.len())?;
+        let wanted = out.len().min(sorted.len());
+        out.iter_mut().zip(sorted).for_each(|(to, item)| *to = (item & mask) as usize);
+        let tie = |a: u64, b: u64| a ^ b <= mask;
+        let pairs = &sorted[..sorted.len().min(wanted + 1)];
+        let mut start = 0;
+        while let Some(skip) = pairs[start..].windows(2).position(|pair| tie(pair[0], pair[1])) {
+            start += skip;
+            let run = &sorted[start..];
+            let len = run.iter().take_while(|&&item| tie(item, run[0])).count();
+            let positions = run[..len].iter().map(|item| (item & mask) as usize);
+            let mut tied = memory::collect(positions.map(|position| (exact(position), position)))?;
+            let places = &mut out[start..wanted.min(start + len)];
+            tied.select_nth_unstable(places.len() - 1);
+            tied[..places.len()].sort_unstable();
+            places.iter_mut().zip(tied).for_each(|(to, (_, position))| *to = position);
+            start += places.len();
+        }
+        Ok(())
+    }
+
+    /// Packs and sorts, far enough for the first `wanted` items and all that tie with them.
+    fn sort<'a>(&'a mut self, keys: &'a mut [u64], mask: u64, wanted: usize) -> Result<&'a [u64]> {
+        if keys.len() <= SHORT {
+            keys.iter_mut().zip(0..).for_each(|(key, i)| *key = (*key & !mask) | i);
+            sort_few(keys);
+            return Ok(&keys[..keys.partition_point(|&item| item < (NEVER & !mask))]);
+        }
+        let items = pack(keys, mask);
+        if self.sorted.len() < items.len() {
+            self.sorted = memory::zeroed(items.len())?;
+        }
+        let sorted = &mut self.sorted[..items.len()];
+        let pass = Pass { bits: 64, position_bits: mask.count_ones() };
+        let end = pass.distribute(items, sorted, wanted, &mut self.counts);
+        finish(&mut sorted[..end]);
+        Ok(&sorted[..end])
+    }
+}
+
+/// Stretches the keys over the whole word, puts positions under them, and drops the [`NEVER`]s.
+fn pack(keys: &mut [u64], mask: u64) -> &mut [u64] {
+    // Adding one wraps `NEVER` out of the way.
+    let (least, past_most) = vectorized!(_ => keys.iter().fold((NEVER, 0), |(least, most), &key| {
+        (least.min(key), most.max(key.wrapping_add(1)))
+    }));
+    let stretch = (past_most.wrapping_sub(least) | 1).leading_zeros();
+    let mut len = 0;
+    for position in 0..keys.len() {
+        let key = keys[position];
+        keys[len] = (((key - least) << stretch) & !mask) | position as u64;
+        len += usize::from(key != NEVER);
+    }
+    &mut keys[..len]
+}
+
+/// One radix pass, over items that differ only in their low `bits`.
+#[derive(Clone, Copy)]
+struct Pass {
+    bits: u32,
+    position_bits: u32,
+}
+
+impl Pass {
+    /// About two buckets an item where the cache allows, and else buckets that will allow it.
+    fn digit_bits(self, len: usize) -> u32 {
+        // Only the first pass sees keys that crowd into a small part of their range.
+        let crowding = if self.bits == 64 { 1 } else { 0 };
+        let bits = if len <= 4096 { len.ilog2() + 1 } else { len.ilog2() - 8 } + crowding;
+        bits.min(13).min(self.bits - self.position_bits)
+    }
+
+    /// Leaves the items in `to`, in order but for moves within short buckets, up to the end of the
+    /// bucket that holds the last one wanted. Returns that end.
+    fn distribute(
+        self,
+        from: &mut [u64],
+        to: &mut [u64],
+        wanted: usize,
+        counts: &mut Vec<u32>,
+    ) -> usize {
+        if from.is_empty() || wanted == 0 {
+            return 0;
+        }
+        let digit_bits = self.digit_bits(from.len());
+        let inner = Self { bits: self.bits - digit_bits, ..self };
+        let bucket = |item: u64| item >> inner.bits;
+        counts.clear();
+        counts.resize(1 << digit_bits, 0);
+        scatter(from, to, inner.bits, counts);
+        let last = bucket(to[wanted.min(to.len()) - 1]);
+        let mut end = to.partition_point(|&item| bucket(item) <= last);
+        let mut start = 0;
+        while start + SHORT < end && inner.bits > self.position_bits {
+            let this = bucket(to[start]);
+            if bucket(to[start + SHORT]) != this {
+                start += SHORT / 2;
+                continue;
+            }
+            start -= to[..start].iter().rev().take_while(|&&item| bucket(item) == this).count();
+            let stop = start + to[start..end].partition_point(|&item| bucket(item) == this);
+            let (from, to) = (&mut from[..stop - start], &mut to[start..stop]);
+            from.copy_from_slice(to);
+            let sorted = inner.distribute(from, to, wanted - start, counts);
+            if stop == end {
+                end = start + sorted;
+            }
+            start = stop;
+        }
+        end
+    }
+}
+
+/// A stable counting sort by the digit at `shift`. `counts` is zero, one for each value of it.
+fn scatter(from: &[u64], to: &mut [u64], shift: u32, counts: &mut [u32]) {
+    let mask = counts.len() - 1;
+    let digit = |item: u64| (item >> shift) as usize & mask;
+    from.iter().for_each(|&item| counts[digit(item)] += 1);
+    counts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    for &item in from {
+        let next = &mut counts[digit(item)];
+        to[*next as usize] = item;
+        *next += 1;
+    }
+}
+
+/// An insertion sort for items near their places. The three largest so far ride in registers, so
+/// that short moves take no branch.
+fn finish(items: &mut [u64]) {
+    let len = items.len();
+    if len < 3 {
+        return sort_few(items);
+    }
+    sort_few(&mut items[..3]);
+    let mut riding = [items[0], items[1], items[2]];
+    for next in 3..len {
+        let mut item = items[next];
+        for rider in riding.iter_mut().rev() {
+            (item, *rider) = (item.min(*rider), item.max(*rider));
+        }
+        let mut place = next - 3;
+        while place > 0 && items[place - 1] > item {
+            items[place] = items[place - 1];
+            place -= 1;
+        }
+        items[place] = item;
+    }
+    items[len - 3..].copy_from_slice(&riding);
+}
+
+/// An insertion sort that always runs to the front, and so has no branch to mispredict.
+fn sort_few(items: &mut [u64]) {
+    for next in 1..items.len() {
+        let mut item = items[next];
+        for place in (1..=next).rev() {
+            (item, items[place]) = (item.min(items[place - 1]), item.max(items[place - 1]));
+        }
+        items[0] = item;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+    use crate::Stream;
+
+    #[test]
+    fn agrees_with_a_plain_sort() {
+        let shapes: [fn(u64) -> u64; 6] = [
+            |word| word >> 1,
+            |word| word >> (1 + word % 60),
+            |word| word % 7,
+            |word| (word % 3) << 60 | (word >> 58),
+            |word| if word % 3 == 0 { NEVER } else { word >> 9 },
+            |_| 5,
+        ];
+        let (mut stream, mut ranker) = (Stream::new(1), Ranker::default());
+        for len in (1..70).chain([300, 4097, 20_000]) {
+            for shape in shapes {
+                let keys: Vec<_> =
+                    (0..len).map(|_| (shape(stream.next_u64()), stream.next_u64())).collect();
+                let mut order: Vec<_> = (0..len).filter(|&i| keys[i].0 != NEVER).collect();
+                order.sort_by_key(|&i| keys[i]);
+                for wanted in [0, 1.min(order.len()), order.len() / 3, order.len()] {
+                    let mut coarse: Vec<_> = keys.iter().map(|key| key.0).collect();
+                    let mut out = vec![0; wanted];
+                    ranker.rank(&mut coarse, &mut out, |i| keys[i]).unwrap();
+                    assert_eq!(out, order[..wanted]);
+                }
+            }
+        }
+    }
+}

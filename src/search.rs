@@ -1,0 +1,137 @@
+//! A few draws with replacement from weights seen once: one pass that checks and sums blocks, and
+//! then for each draw a search of the sums and of one block.
+
+use fearless_simd::{f64x8, prelude::*};
+use rand::Rng;
+
+use crate::weights::{self, BLOCK, Exp, LANES, Mass, Scaled};
+use crate::{Result, Scale, Stream, Weight, math};
+
+/// Log-weights at a little more than their mass, which costs a fraction of an exact exponential.
+/// A draw that falls in the excess is made again, so the distribution is exact.
+#[derive(Clone, Copy)]
+struct ExpCeiling(f64);
+
+impl Mass for ExpCeiling {
+    #[inline(always)]
+    fn of(self, weight: impl Weight) -> f64 {
+        math::exp_ceiling(weight.to_f64() - self.0)
+    }
+}
+
+/// The length of a row's summary: its factor or largest log-weight, then its running block sums.
+pub(crate) fn summary_len(width: usize) -> usize {
+    1 + width.div_ceil(BLOCK)
+}
+
+/// Checks a row, and writes its summary.
+#[inline(always)]
+pub(crate) fn summarize<S: Simd, W: Weight>(
+    simd: S,
+    row: &[W],
+    scale: Scale,
+    summary: &mut [f64],
+) -> Result<()> {
+    let (head, running) = summary.split_at_mut(1);
+    match scale {
+        Scale::Linear => (Scaled(head[0]), _) = weights::scaled_total(simd, row, running)?,
+        Scale::Log => {
+            head[0] = weights::largest_log(simd, row)?;
+            weights::total(simd, row, ExpCeiling(head[0]), running);
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub(crate) fn draw<S: Simd, W: Weight>(
+    simd: S,
+    row: &[W],
+    scale: Scale,
+    summary: &[f64],
+    mut word: u64,
+) -> usize {
+    let (head, running) = (summary[0], &summary[1..]);
+    // An attempt fails at most 6% of the time, unless a Python caller overwrites the row meanwhile.
+    for _ in 0..300 {
+        let found = match scale {
+            Scale::Linear => locate(simd, row, Scaled(head), running, word),
+            Scale::Log => locate(simd, row, ExpCeiling(head), running, word),
+        };
+        if let Some((index, depth)) = found
+            && (scale == Scale::Linear
+                || depth < math::EXP_FLOOR * ExpCeiling(head).of(row[index])
+                || depth < Exp(head).of(row[index]))
+        {
+            return index;
+        }
+        word = Stream::new(word.into()).next_u64();
+    }
+    0
+}
+
+/// The item whose mass `word` falls in, and how far in. `None` where rounding leaves a gap.
+#[inline(always)]
+fn locate<S: Simd, W: Weight>(
+    simd: S,
+    row: &[W],
+    mass: impl Mass,
+    running: &[f64],
+    word: u64,
+) -> Option<(usize, f64)> {
+    let (total, earlier) = running.split_last()?;
+    let point = math::unit(word) * total;
+    let block = earlier.partition_point(|&sum| sum <= point);
+    let mut scan = Scan::new(point - block.checked_sub(1).map_or(0.0, |before| earlier[before]));
+    let start = block * BLOCK;
+    // Any order of the items serves, so a block is searched by lane, as it was summed.
+    let (groups, tail) = row[start..row.len().min(start + BLOCK)].as_chunks::<LANES>();
+    if !groups.is_empty() {
+        for sums in weights::lane_sums(simd, groups, mass, &mut f64x8::splat(simd, 0.0)) {
+            sums.to_array().into_iter().for_each(|sum| scan.step(sum));
+        }
+        let lane = scan.passed;
+        if lane < LANES {
+            scan = Scan::new(scan.depth());
+            for group in groups {
+                scan.step(mass.of(group[lane]));
+            }
+            let index = start + scan.passed * LANES + lane;
+            return (scan.passed < groups.len()).then_some((index, scan.depth()));
+        }
+        scan = Scan::new(scan.depth());
+    }
+    for &weight in tail {
+        scan.step(mass.of(weight));
+    }
+    let index = start + groups.len() * LANES + scan.passed;
+    (scan.passed < tail.len()).then_some((index, scan.depth()))
+}
+
+/// Counts the masses that lie wholly before a point, without a branch. It never stops on a zero.
+struct Scan {
+    point: f64,
+    sum: f64,
+    passed: usize,
+    sum_passed: f64,
+}
+
+impl Scan {
+    #[inline(always)]
+    fn new(point: f64) -> Self {
+        Self { point, sum: 0.0, passed: 0, sum_passed: 0.0 }
+    }
+
+    #[inline(always)]
+    fn step(&mut self, mass: f64) {
+        self.sum += mass;
+        let before = self.sum <= self.point;
+        self.passed += usize::from(before);
+        self.sum_passed = math::max(self.sum_passed, if before { self.sum } else { 0.0 });
+    }
+
+    #[inline(always)]
+    fn depth(&self) -> f64 {
+        self.point - self.sum_passed
+    }
+}

@@ -1,0 +1,240 @@
+//! The one place where weights are widened, checked, scaled and summed.
+
+use fearless_simd::{f64x8, prelude::*};
+
+use crate::math::{self, pow2};
+use crate::{Error, Result};
+
+/// The most weights in one distribution: 2<sup>32</sup> - 1.
+pub const MAX_LEN: usize = u32::MAX as usize;
+
+/// A number that can be a weight: any primitive float or integer.
+///
+/// All arithmetic is in `f64`, so equal values give equal draws whatever their type.
+///
+/// ```
+/// use drawlots::AliasTable;
+///
+/// assert_eq!(AliasTable::new(&[1u8, 3])?, AliasTable::new(&[1.0f32, 3.0])?);
+/// # Ok::<(), drawlots::Error>(())
+/// ```
+pub trait Weight: Copy + Sync {
+    /// The nearest `f64`.
+    fn to_f64(self) -> f64;
+}
+
+macro_rules! impl_weight {
+    ($($number:ty)*) => {$(
+        impl Weight for $number {
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )*};
+}
+impl_weight!(f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+
+/// Whether numbers are weights or their logarithms.
+///
+/// ```
+/// use drawlots::{AliasTable, Scale};
+///
+/// let table = AliasTable::with_scale(&[-900.0, -900.0, f64::NEG_INFINITY], Scale::Log)?;
+/// assert_eq!(table.probabilities()?, [0.5, 0.5, 0.0]);
+/// # Ok::<(), drawlots::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scale {
+    /// Weights: finite and not negative. Zero is never drawn.
+    #[default]
+    Linear,
+    /// Log-weights or logits: finite, or `-inf`, which is never drawn.
+    Log,
+}
+
+impl Scale {
+    /// The least value allowed, which is never drawn.
+    #[inline(always)]
+    pub(crate) fn never(self) -> f64 {
+        match self {
+            Self::Linear => 0.0,
+            Self::Log => f64::NEG_INFINITY,
+        }
+    }
+
+    #[inline(always)]
+    fn allows(self, value: f64) -> bool {
+        (value >= self.never()) & (value < f64::INFINITY)
+    }
+}
+
+pub(crate) fn check_len(len: usize) -> Result<()> {
+    if len > MAX_LEN { Err(Error::TooManyWeights { len }) } else { Ok(()) }
+}
+
+/// Names the first invalid weight. The fast passes call this once they know that there may be one.
+#[inline]
+pub(crate) fn find_invalid<W: Weight>(weights: &[W], scale: Scale) -> Result<()> {
+    match weights.iter().map(|w| w.to_f64()).enumerate().find(|&(_, value)| !scale.allows(value)) {
+        Some((position, value)) => Err(Error::InvalidWeight { position, value }),
+        None => Ok(()),
+    }
+}
+
+/// Checks the weights, and counts those that can be drawn.
+#[inline(always)]
+pub(crate) fn count_positive<W: Weight>(weights: &[W], scale: Scale) -> Result<usize> {
+    let (mut allowed, mut positive) = (0, 0);
+    for weight in weights {
+        allowed += usize::from(scale.allows(weight.to_f64()));
+        positive += usize::from(weight.to_f64() > scale.never());
+    }
+    if allowed < weights.len() {
+        find_invalid(weights, scale)?;
+    }
+    Ok(positive)
+}
+
+/// Refuses a draw of `requested` distinct items from `positive`.
+pub(crate) fn require_positive(requested: usize, positive: usize) -> Result<()> {
+    if requested > positive {
+        return Err(Error::TooFewPositive { requested, positive });
+    }
+    if positive == 0 { Err(Error::NothingPositive) } else { Ok(()) }
+}
+
+/// Turns a weight into a mass: proportional to its chance, and of a size that is safe to sum.
+pub(crate) trait Mass: Copy {
+    fn of(self, weight: impl Weight) -> f64;
+}
+
+/// Weights times a power of two.
+#[derive(Clone, Copy)]
+pub(crate) struct Scaled(pub f64);
+
+impl Mass for Scaled {
+    #[inline(always)]
+    fn of(self, weight: impl Weight) -> f64 {
+        weight.to_f64() * self.0
+    }
+}
+
+/// Log-weights, relative to the largest.
+#[derive(Clone, Copy)]
+pub(crate) struct Exp(pub f64);
+
+impl Mass for Exp {
+    #[inline(always)]
+    fn of(self, weight: impl Weight) -> f64 {
+        math::exp(weight.to_f64() - self.0)
+    }
+}
+
+/// Sums run in this many lanes on every CPU, so that all round alike.
+pub(crate) const LANES: usize = 16;
+
+/// Lanes are summed over blocks of this length. Over a whole array, they would lose too much.
+pub(crate) const BLOCK: usize = 128;
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, weights: &[impl Weight; LANES], mass: impl Mass) -> [f64x8<S>; 2] {
+    let mut lanes = [[0.0; 8]; 2];
+    for (lane, &weight) in lanes.as_flattened_mut().iter_mut().zip(weights) {
+        *lane = mass.of(weight);
+    }
+    [f64x8::load_array(simd, lanes[0]), f64x8::load_array(simd, lanes[1])]
+}
+
+/// Sums each lane of `groups`. Lowers `least` to the least mass seen.
+#[inline(always)]
+pub(crate) fn lane_sums<S: Simd>(
+    simd: S,
+    groups: &[[impl Weight; LANES]],
+    mass: impl Mass,
+    least: &mut f64x8<S>,
+) -> [f64x8<S>; 2] {
+    let mut sums = [f64x8::splat(simd, 0.0); 2];
+    for group in groups {
+        let [a, b] = load(simd, group, mass);
+        sums = [sums[0] + a, sums[1] + b];
+        *least = least.min(a.min(b));
+    }
+    sums
+}
+
+/// The total mass, within 2^-48 of the truth, or NaN if a mass is negative or the sum is not finite.
+/// Writes the running total after each block to `running`, as far as that reaches.
+#[inline(always)]
+pub(crate) fn total<S: Simd>(
+    simd: S,
+    weights: &[impl Weight],
+    mass: impl Mass,
+    running: &mut [f64],
+) -> f64 {
+    let (mut total, mut lost, mut negative) = (0.0, 0.0, false);
+    let mut least = f64x8::splat(simd, 0.0);
+    for (i, block) in weights.chunks(BLOCK).enumerate() {
+        let (groups, tail) = block.as_chunks();
+        let mut sum = 0.0;
+        for &weight in tail {
+            sum += mass.of(weight);
+            negative |= mass.of(weight) < 0.0;
+        }
+        if !groups.is_empty() {
+            let [a, b] = lane_sums(simd, groups, mass, &mut least);
+            sum += (a + b).reduce_sum();
+        }
+        let (rounded, error) = math::two_sum(total, sum);
+        (total, lost) = (rounded, lost + error);
+        if let Some(slot) = running.get_mut(i) {
+            *slot = total;
+        }
+    }
+    if negative || least.simd_lt(0.0).any_true() { f64::NAN } else { total + lost }
+}
+
+/// Checks linear weights, and gives their [`total`] at a scale far from overflow and underflow.
+#[inline(always)]
+pub(crate) fn scaled_total<S: Simd>(
+    simd: S,
+    weights: &[impl Weight],
+    running: &mut [f64],
+) -> Result<(Scaled, f64)> {
+    let plain = total(simd, weights, Scaled(1.0), running);
+    if (pow2(-500)..=pow2(500)).contains(&plain) {
+        return Ok((Scaled(1.0), plain));
+    }
+    if plain == 0.0 {
+        return Err(Error::NothingPositive);
+    }
+    count_positive(weights, Scale::Linear)?;
+    let mass = Scaled(if plain < 1.0 { pow2(600) } else { pow2(-600) });
+    Ok((mass, total(simd, weights, mass, running)))
+}
+
+/// Checks log-weights, and gives the largest.
+#[inline(always)]
+pub(crate) fn largest_log<S: Simd>(simd: S, weights: &[impl Weight]) -> Result<f64> {
+    let (groups, tail) = weights.as_chunks();
+    let (mut largest, mut nan) = (f64::NEG_INFINITY, false);
+    for weight in tail {
+        largest = math::max(weight.to_f64(), largest);
+        nan |= weight.to_f64().is_nan();
+    }
+    if !groups.is_empty() {
+        let mut lanes = f64x8::splat(simd, largest);
+        let mut nans = lanes.is_nan();
+        for group in groups {
+            let [a, b] = load(simd, group, Scaled(1.0));
+            lanes = lanes.max(a.max(b));
+            nans |= a.is_nan() | b.is_nan();
+        }
+        (largest, nan) = (lanes.reduce_max(), nan | nans.any_true());
+    }
+    if nan || !largest.is_finite() {
+        find_invalid(weights, Scale::Log)?;
+        return Err(Error::NothingPositive);
+    }
+    Ok(largest)
+}
