@@ -105,7 +105,8 @@ impl AliasMatrix {
         let (mut pieces, mut start) = (Vec::new(), 0);
         while !offsets_left.is_empty() {
             let first_row = rows - offsets_left.len();
-            let count = offsets_left.partition_point(|&offset| offset as usize <= start + piece_len);
+            let count =
+                offsets_left.partition_point(|&offset| offset as usize <= start + piece_len);
             let end = offsets_left.get(count).map_or(weights.len(), |&offset| offset as usize);
             let offsets = offsets_left.split_off_mut(..count).expect("it is counted in them");
             let cells = cells_left.split_off_mut(..end - start).expect("the offsets are checked");
@@ -126,6 +127,11 @@ impl AliasMatrix {
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.offsets.len() - 1
+    }
+
+    /// The number of entries, zeros included.
+    pub fn entries(&self) -> usize {
+        self.cells.len()
     }
 
     /// Draws a column of `row` from one word, in O(1).
@@ -200,7 +206,8 @@ impl AliasMatrix {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         Reader::read(bytes, Kind::AliasMatrix, |saved| {
             let (tag, offsets) = (saved.field()?, saved.list(u64::from_le_bytes)?);
-            let (cells, listed) = (saved.list(u64::from_le_bytes)?, saved.list(u32::from_le_bytes)?);
+            let (cells, listed) =
+                (saved.list(u64::from_le_bytes)?, saved.list(u32::from_le_bytes)?);
             let columns = match tag {
                 [0] if listed.is_empty() => Columns::PositionInRow,
                 [1] if listed.is_empty() => Columns::PositionInData,
@@ -237,7 +244,9 @@ impl AliasMatrix {
     fn check(&self, rows: &[usize], if_empty: Option<usize>) -> Result<()> {
         let len = self.rows();
         if let Some(row) = if_empty.filter(|&row| row < len) {
-            return Err(Error::Mismatch(format!("if_empty is {row}, which is a row of the matrix")));
+            return Err(Error::Mismatch(format!(
+                "if_empty is {row}, which is a row of the matrix"
+            )));
         }
         if let Some(&index) = rows.iter().find(|&&row| row >= len && Some(row) != if_empty) {
             return Err(Error::OutOfRange { index, len });
@@ -331,7 +340,9 @@ pub(crate) struct Steps<'a> {
 
 impl Steps<'_> {
     pub fn par_fill(&self, stream: &mut Stream, out: &mut [usize], workers: usize) {
-        parallel::fill(stream, out, workers, |stream, first, piece| self.fill(stream, first, piece));
+        parallel::fill(stream, out, workers, |stream, first, piece| {
+            self.fill(stream, first, piece)
+        });
     }
 
     /// Makes the draws from number `first` on.

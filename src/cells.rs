@@ -124,7 +124,13 @@ impl Builder {
 
     /// Writes each item's mass in fixed point, from where on all arithmetic is exact.
     #[inline(always)]
-    fn quantize<W: Weight>(&mut self, weights: &[W], mass: impl Mass, total: f64, cells: &mut [u64]) {
+    fn quantize<W: Weight>(
+        &mut self,
+        weights: &[W],
+        mass: impl Mass,
+        total: f64,
+        cells: &mut [u64],
+    ) {
         let full = Layout::new(cells.len()).full();
         let ratio = full as f64 * cells.len() as f64 / total;
         for (cells, weights) in cells.chunks_mut(64).zip(weights.chunks(64)) {

@@ -77,7 +77,10 @@ impl DynamicSampler {
     /// [`Error::OutOfRange`].
     #[inline]
     pub fn get(&self, index: usize) -> Result<f64> {
-        self.weights().get(index).copied().ok_or_else(|| Error::OutOfRange { index, len: self.len() })
+        self.weights()
+            .get(index)
+            .copied()
+            .ok_or_else(|| Error::OutOfRange { index, len: self.len() })
     }
 
     /// Changes one weight in O(log n).

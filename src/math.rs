@@ -138,7 +138,8 @@ mod tests {
     #[test]
     fn rounding_matches_the_standard_library() {
         for exponent in -3..63 {
-            for x in [0.0, 1.0, 1.1, 1.4999, 1.75, 1.999_999_999_999_9].map(|m| m * pow2(exponent)) {
+            for x in [0.0, 1.0, 1.1, 1.4999, 1.75, 1.999_999_999_999_9].map(|m| m * pow2(exponent))
+            {
                 assert_eq!(round_to_u64(x), x.round_ties_even() as u64);
             }
         }

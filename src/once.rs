@@ -166,6 +166,18 @@ pub(crate) struct Checked<'a, W> {
 }
 
 impl<W: Weight> Checked<'_, W> {
+    /// Roughly how long [`fill`](Self::fill) takes.
+    pub fn nanoseconds(&self) -> usize {
+        let (for_a_weight, for_a_draw) = match self.engine {
+            Engine::Search => (0, 30),
+            Engine::Alias => (3, 3),
+            Engine::Few => (1, 50),
+            Engine::FullField => (6, 4),
+        };
+        let draws = self.rows.saturating_mul(self.draw.count);
+        draws.saturating_mul(for_a_draw).saturating_add(self.weights.len() * for_a_weight)
+    }
+
     /// Writes every row's draws to `out`. A row's words depend on its number alone.
     pub fn fill(&self, stream: &Stream, out: &mut [usize]) -> Result<()> {
         let Draw { count, scale, workers, .. } = self.draw;
@@ -177,8 +189,7 @@ impl<W: Weight> Checked<'_, W> {
             table.par_sample_into(&mut stream.clone(), out, workers);
             return Ok(());
         }
-        let work = if self.engine == Engine::Search { 8 * out.len() } else { self.weights.len() };
-        let piece = parallel::piece_len(self.rows, work.max(out.len()), workers);
+        let piece = parallel::piece_len(self.rows, self.nanoseconds() / 3, workers);
         let pieces = self.weights.chunks(piece * self.width).zip(out.chunks_mut(piece * count));
         parallel::run(pieces.enumerate(), |(i, (weights, out))| {
             let first_row = i * piece;
@@ -217,7 +228,13 @@ impl<W: Weight> Checked<'_, W> {
         Ok(())
     }
 
-    fn few(&self, stream: &Stream, first_row: usize, weights: &[W], out: &mut [usize]) -> Result<()> {
+    fn few(
+        &self,
+        stream: &Stream,
+        first_row: usize,
+        weights: &[W],
+        out: &mut [usize],
+    ) -> Result<()> {
         let (Draw { count, scale, .. }, mut tree) = (self.draw, Tree::default());
         for (i, (row, out)) in weights.chunks(self.width).zip(out.chunks_mut(count)).enumerate() {
             let mut stream = stream.child((first_row + i) as u64);

@@ -73,7 +73,11 @@ impl<T> Reservoir<T> {
     ///
     /// # Errors
     /// As for [`add`](Self::add).
-    pub fn add_with<W: Weight>(&mut self, weights: &[W], item: impl FnMut(usize) -> T) -> Result<()> {
+    pub fn add_with<W: Weight>(
+        &mut self,
+        weights: &[W],
+        item: impl FnMut(usize) -> T,
+    ) -> Result<()> {
         vectorized!(_ => weights::count_positive(weights, self.scale))?;
         let heat = self.open_heat(weights.len()).run(weights)?;
         self.close_heat(&heat, &mut heat.winners().map(item)).map(drop)
@@ -158,7 +162,7 @@ impl<T> Reservoir<T> {
 
     /// Every item held, also those that have lost but are not yet weeded out.
     #[cfg(feature = "python")]
-    pub(crate) fn items(&self) -> impl Iterator<Item = &T> {
+    pub(crate) fn items(&self) -> impl ExactSizeIterator<Item = &T> {
         self.leaders.entries.iter().map(|(_, (_, item))| item)
     }
 
@@ -194,7 +198,9 @@ impl<T> Reservoir<T> {
         }
         let mut seeds = other.lineage.iter().copied().chain([other.stream.seed()]);
         if seeds.clone().any(|seed| seed == self.stream.seed() || self.lineage.contains(&seed)) {
-            return refuse("that share their randomness: give each its own seed, and merge it once");
+            return refuse(
+                "that share their randomness: give each its own seed, and merge it once",
+            );
         }
         let entries = other.leaders.entries.iter().cloned();
         let losers = self.append(entries, other.seen, other.leaders.cutoff)?;

@@ -41,7 +41,10 @@ impl Writer {
         self.field(stream.seed().to_le_bytes())?.word(stream.position())
     }
 
-    pub fn list<const N: usize>(self, list: impl ExactSizeIterator<Item = [u8; N]>) -> Result<Self> {
+    pub fn list<const N: usize>(
+        self,
+        list: impl ExactSizeIterator<Item = [u8; N]>,
+    ) -> Result<Self> {
         let Self(mut bytes) = self.word(list.len() as u64)?;
         memory::reserve(&mut bytes, list.len() * N + CHECKSUM_LEN)?;
         bytes.extend(list.flatten());

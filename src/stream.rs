@@ -30,6 +30,10 @@ pub struct Stream {
 }
 
 impl Stream {
+    /// The number of words that [`private`](Self::private) takes.
+    #[cfg(feature = "python")]
+    pub(crate) const PRIVATE_WORDS: usize = 2;
+
     /// The stream of `seed` at position 0, the same as Python's `Stream(seed)`.
     pub const fn new(seed: u128) -> Self {
         Self { seed, position: 0 }

@@ -1,0 +1,49 @@
+"""How a Reservoir holds items from batches of any kind. Pickles contain these forms.
+
+An item from a flat array is a NumPy scalar, which knows its dtype. A row or a record is an array of
+length one. Any other object is a tuple of length one.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def store_items(items: list[Any]) -> list[Any]:
+    return [(item,) for item in items]
+
+
+def store_array_items(array: NDArray[Any], indices: NDArray[np.int64]) -> list[Any]:
+    taken = array[indices]
+    if taken.ndim == 1 and taken.dtype.kind == "O":
+        return store_items(list(taken))
+    if taken.ndim == 1 and taken.dtype.kind not in "VT" and type(taken) is np.ndarray:
+        return list(taken)
+    # Copies, so that one winner does not keep all its batch's winners alive.
+    return [taken[i : i + 1].copy() for i in range(len(taken))]
+
+
+def stored_as_list(stored: list[Any]) -> list[Any]:
+    return [item if isinstance(item, np.generic) else _unwrap(item) for item in stored]
+
+
+def stored_as_array(stored: list[Any]) -> NDArray[Any]:
+    """Widens within one kind of dtype. Across kinds, nothing is converted: the dtype is object."""
+    layouts = {_layout(item) for item in stored}
+    if len(layouts) != 1 or None in layouts:
+        return np.fromiter(stored_as_list(stored), object, len(stored))
+    if isinstance(stored[0], np.generic):
+        return np.array(stored)
+    join = np.concatenate if type(stored[0]) is np.ndarray else np.ma.concatenate
+    return join(stored)
+
+
+def _unwrap(item: Any) -> Any:
+    return item[0] if isinstance(item, tuple) else item.copy()[0]
+
+
+def _layout(item: Any) -> tuple[Any, ...] | None:
+    if isinstance(item, tuple):
+        return None
+    return item.dtype.kind, item.dtype.names, item.shape, getattr(item, "mask", None) is None

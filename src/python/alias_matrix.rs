@@ -1,0 +1,196 @@
+//! `AliasMatrix`. It is immutable, and takes no lock.
+
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyType};
+
+use super::arguments::{self, Size};
+use super::arrays::Plain;
+use super::indices::{integer_array, single_index};
+use super::locked::Cost;
+use super::population::{Drawn, Population};
+use super::rng::{OwnStream, Rng};
+use super::weights::{Weights, with_numbers};
+use super::{Object, convert, saving};
+use crate::{AliasMatrix, Error, Scale};
+
+/// One alias table for each row of a matrix: a step of a walk on a weighted graph, in O(1).
+///
+/// Parameters
+/// ----------
+/// matrix : 2-D array or scipy.sparse matrix
+///     Finite and not negative. A row may have nothing positive.
+/// rng : int, Stream, numpy.random.Generator or None
+///     Seeds the matrix's own stream. Unseeded draws never repeat across threads, forks or copies.
+/// workers : int
+///     The most threads to build with, or -1 for all cores.
+///
+/// Examples
+/// --------
+/// >>> AliasMatrix([[0, 2], [0, 0]]).draw([0, 1, -1], if_empty=-1)
+/// array([ 1, -1, -1])
+#[pyclass(frozen, module = "drawlots", name = "AliasMatrix")]
+pub struct PyAliasMatrix {
+    matrix: AliasMatrix,
+    stream: OwnStream,
+}
+
+/// `indptr` and perhaps `indices`, in one type. SciPy's `int32` is read in place.
+fn csr_arrays<'py>(given: &[(&str, &Object<'py>)]) -> PyResult<Vec<Plain<'py>>> {
+    let narrow = |&(_, array): &(&str, &Object<'py>)| Plain::view(array).filter(|a| a.item_type() == (b'i', 4));
+    let arrays = match given.iter().map(narrow).collect::<Option<Vec<_>>>() {
+        Some(arrays) => arrays,
+        None => given.iter().map(|(name, a)| integer_array(name, a)).collect::<PyResult<_>>()?,
+    };
+    match given.iter().zip(&arrays).find(|(_, array)| array.shape().len() != 1) {
+        Some(((name, _), _)) => Err(PyValueError::new_err(format!("{name} must be 1-dimensional"))),
+        None => Ok(arrays),
+    }
+}
+
+fn build_csr<I>(arrays: &[Plain<'_>], data: &Object<'_>, threads: usize) -> PyResult<AliasMatrix>
+where
+    I: bytemuck::Pod + Sync + std::fmt::Display + TryInto<u64> + TryInto<u32>,
+{
+    let weights = Weights::read_flat(data, Scale::Linear)?;
+    weights.refuse_mapping("pass its values")?;
+    let (indptr, indices) = (arrays[0].as_slice::<I>(), arrays.get(1).map(Plain::as_slice));
+    let numbers = weights.numbers();
+    let build = || with_numbers!(numbers, w => AliasMatrix::from_csr(indptr, indices, w, threads));
+    let built = Cost::of(weights.len() + indptr.len(), 6.0).run(data.py(), build);
+    built.map_err(|error| weights.explain(error))
+}
+
+fn build_dense(matrix: &Object<'_>, threads: usize) -> PyResult<AliasMatrix> {
+    let weights = Weights::read(matrix, Scale::Linear)?;
+    weights.refuse_mapping("pass a 2-D array or a sparse matrix")?;
+    weights.require_dimensions(2)?;
+    let (numbers, rows) = (weights.numbers(), weights.shape()[0]);
+    let build = || with_numbers!(numbers, slice => AliasMatrix::from_dense(slice, rows, threads));
+    let built = Cost::of(weights.len() + rows, 5.0).run(matrix.py(), build);
+    built.map_err(|error| weights.explain(error))
+}
+
+#[pymethods]
+impl PyAliasMatrix {
+    #[new]
+    #[pyo3(signature = (matrix, *, rng=None, workers=1))]
+    fn new<'py>(matrix: &Object<'py>, rng: Option<&Object<'py>>, workers: i64) -> PyResult<Self> {
+        let py = matrix.py();
+        let csr: Option<[Object<'py>; 3]> = convert(py, "csr_parts", (matrix,))?.extract()?;
+        if let Some([indptr, indices, data]) = csr {
+            let class = py.get_type::<Self>();
+            return Self::from_csr(&class, &indptr, Some(&indices), &data, rng, workers);
+        }
+        let rng = Rng::read(rng)?;
+        let matrix = build_dense(matrix, arguments::threads(workers)?)?;
+        Ok(Self { matrix, stream: rng.into_own(py)? })
+    }
+
+    /// Build from compressed sparse rows: row r has the entries `indptr[r]:indptr[r + 1]`.
+    ///
+    /// A draw gives the entry's value in `indices`, or with `indices=None` its position in `data`.
+    /// The chances of repeated columns add up.
+    #[classmethod]
+    #[pyo3(signature = (*, indptr, indices, data, rng=None, workers=1))]
+    fn from_csr<'py>(
+        class: &Bound<'py, PyType>,
+        indptr: &Object<'py>,
+        indices: Option<&Object<'py>>,
+        data: &Object<'py>,
+        rng: Option<&Object<'py>>,
+        workers: i64,
+    ) -> PyResult<Self> {
+        let (rng, threads) = (Rng::read(rng)?, arguments::threads(workers)?);
+        let mut given = vec![("indptr", indptr)];
+        given.extend(indices.map(|indices| ("indices", indices)));
+        let arrays = csr_arrays(&given)?;
+        let matrix = match arrays[0].item_type() {
+            (_, 4) => build_csr::<i32>(&arrays, data, threads),
+            _ => build_csr::<i64>(&arrays, data, threads),
+        }?;
+        Ok(Self { matrix, stream: rng.into_own(class.py())? })
+    }
+
+    /// Draw a column for each entry of `rows`, in shape `(*rows.shape, *size)`.
+    ///
+    /// Parameters
+    /// ----------
+    /// rows : int or array of ints
+    ///     A row outside `0 <= row < len(self)` raises IndexError, unless it is `if_empty`.
+    /// size : int, tuple of ints or None
+    ///     The draws to make from each row.
+    /// if_empty : int, optional
+    ///     What a row with nothing positive gives, instead of raising ValueError. It must not be a
+    ///     row of the matrix. As an entry of `rows` it gives itself, so that a walk can end.
+    /// rng : int, Stream, numpy.random.Generator or None
+    ///     Used instead of the matrix's own stream, which does not move.
+    /// workers : int
+    ///     The most threads to use, or -1 for all cores. The draws do not depend on it.
+    #[pyo3(signature = (rows, size=None, *, if_empty=None, rng=None, workers=1))]
+    fn draw<'py>(
+        &self,
+        rows: &Object<'py>,
+        size: Option<&Object<'py>>,
+        if_empty: Option<i64>,
+        rng: Option<&Object<'py>>,
+        workers: i64,
+    ) -> PyResult<Object<'py>> {
+        let (py, if_empty) = (rows.py(), if_empty.map(|value| value as usize));
+        let (rng, threads) = (Rng::read(rng)?, arguments::threads(workers)?);
+        let (one, many);
+        let (rows, shape): (&[usize], &[usize]) = if let Some(row) = single_index(rows)? {
+            one = [row];
+            (&one, &[])
+        } else {
+            many = integer_array("rows", rows)?;
+            (many.as_slice(), many.shape())
+        };
+        let size = Size::read(size)?.for_each_of(shape);
+        let mut drawn = Population::Indices.room(py, &size)?;
+        let out = drawn.as_mut_slice();
+        let check = || self.matrix.steps(rows, if_empty, size.count());
+        let steps = Cost::of(rows.len(), 1.0).run(py, check).map_err(|error| match error {
+            Error::OutOfRange { index, len } => PyIndexError::new_err(format!(
+                "row {} is out of range for {len} rows",
+                index as isize
+            )),
+            _ => error.into(),
+        })?;
+        let mut stream = rng.words(self.stream.as_ref())?.reserve(out.len());
+        Cost::of(out.len(), 10.0).run(py, || steps.par_fill(&mut stream, out, threads));
+        match drawn {
+            Drawn::One([column]) => (column as isize).into_bound_py_any(py),
+            _ => Population::Indices.deliver(py, &size, drawn),
+        }
+    }
+
+    fn __len__(&self) -> usize {
+        self.matrix.rows()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<AliasMatrix of {} rows>", self.matrix.rows())
+    }
+
+    fn __reduce__<'py>(slf: &Bound<'py, Self>) -> PyResult<saving::Reduced<'py>> {
+        let (py, Self { matrix, stream }) = (slf.py(), slf.get());
+        let saved =
+            Cost::of(matrix.rows() + matrix.entries(), 4.0).run(py, || matrix.to_bytes())?;
+        saving::reduce(slf, (saving::bytes(py, &saved)?, stream))
+    }
+
+    fn __copy__<'py>(slf: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        saving::shallow_copy(Self::__reduce__(slf)?)
+    }
+
+    #[classmethod]
+    fn _load(
+        _: &Bound<'_, PyType>,
+        saved: &Bound<'_, PyBytes>,
+        stream: OwnStream,
+    ) -> PyResult<Self> {
+        Ok(Self { matrix: saving::load(saved, AliasMatrix::from_bytes)?, stream })
+    }
+}

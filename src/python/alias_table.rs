@@ -1,0 +1,138 @@
+//! `AliasTable`. It is immutable, and takes no lock.
+
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyType};
+use pyo3::{PyTraverseError, PyVisit};
+use rand::distr::Distribution;
+
+use super::arguments::{self, Size};
+use super::locked::Cost;
+use super::population::Population;
+use super::rng::{OwnStream, Rng};
+use super::weights::{Weights, with_numbers};
+use super::{Object, saving};
+use crate::{AliasTable, Scale};
+
+/// Draws with replacement from fixed weights, in O(1) each.
+///
+/// Parameters
+/// ----------
+/// weights : numbers, or a mapping of items to numbers
+///     Finite and not negative. Only their ratios matter, and a zero is never drawn.
+/// population : sequence, optional
+///     The items to return in place of indices. An array gives arrays, and all else lists.
+/// log : bool
+///     Whether the weights are log-weights or logits, where -inf means never.
+/// rng : int, Stream, numpy.random.Generator or None
+///     Seeds the table's own stream. Unseeded draws never repeat across threads, forks or copies.
+///
+/// Examples
+/// --------
+/// >>> AliasTable({"a": 10, "b": 0}).draw(3)
+/// ['a', 'a', 'a']
+#[pyclass(frozen, generic, module = "drawlots", name = "AliasTable")]
+pub struct PyAliasTable {
+    table: AliasTable,
+    population: Population,
+    stream: OwnStream,
+}
+
+pub fn build(py: Python<'_>, weights: &Weights<'_>, scale: Scale) -> PyResult<AliasTable> {
+    let numbers = weights.numbers();
+    Cost::of(weights.len(), 2.5)
+        .run(py, || with_numbers!(numbers, slice => AliasTable::with_scale(slice, scale)))
+        .map_err(|error| weights.explain(error))
+}
+
+#[pymethods]
+impl PyAliasTable {
+    #[new]
+    #[pyo3(signature = (weights, *, population=None, log=false, rng=None))]
+    fn new<'py>(
+        weights: &Object<'py>,
+        population: Option<&Object<'py>>,
+        log: bool,
+        rng: Option<&Object<'py>>,
+    ) -> PyResult<Self> {
+        let (py, scale, rng) = (weights.py(), arguments::scale(log), Rng::read(rng)?);
+        let weights = Weights::read_flat(weights, scale)?;
+        let population = weights.population(population)?.snapshot(py)?;
+        Ok(Self { table: build(py, &weights, scale)?, population, stream: rng.into_own(py)? })
+    }
+
+    /// Draw with replacement.
+    ///
+    /// Parameters
+    /// ----------
+    /// size : int, tuple of ints or None
+    ///     None gives one index or item, and otherwise this is the shape of the result.
+    /// rng : int, Stream, numpy.random.Generator or None
+    ///     Used instead of the table's own stream, which does not move.
+    /// workers : int
+    ///     The most threads to use, or -1 for all cores. The draws do not depend on it.
+    #[pyo3(signature = (size=None, *, rng=None, workers=1))]
+    fn draw<'py>(
+        &self,
+        py: Python<'py>,
+        size: Option<&Object<'py>>,
+        rng: Option<&Object<'py>>,
+        workers: i64,
+    ) -> PyResult<Object<'py>> {
+        let (rng, threads) = (Rng::read(rng)?, arguments::threads(workers)?);
+        if size.is_none() {
+            let mut stream = rng.words(self.stream.as_ref())?.reserve(1);
+            return self.population.item(py, self.table.sample(&mut stream));
+        }
+        let size = Size::read(size)?;
+        self.population.check(&size)?;
+        let mut drawn = self.population.room(py, &size)?;
+        let out = drawn.as_mut_slice();
+        let mut stream = rng.words(self.stream.as_ref())?.reserve(out.len());
+        Cost::of(out.len(), 2.5).run(py, || self.table.par_sample_into(&mut stream, out, threads));
+        self.population.deliver(py, &size, drawn)
+    }
+
+    /// The chance of each index as a float64 array, read back from the table itself.
+    fn probabilities<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let chances = Cost::of(self.table.len(), 3.0).run(py, || self.table.probabilities())?;
+        Ok(PyArray1::from_vec(py, chances))
+    }
+
+    fn __len__(&self) -> usize {
+        self.table.len()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<AliasTable of {} weights>", self.table.len())
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        self.population.traverse(visit)
+    }
+
+    fn __reduce__<'py>(slf: &Bound<'py, Self>) -> PyResult<saving::Reduced<'py>> {
+        let (py, Self { table, population, stream }) = (slf.py(), slf.get());
+        let saved = Cost::of(table.len(), 3.0).run(py, || table.to_bytes())?;
+        saving::reduce(slf, (saving::bytes(py, &saved)?, stream, population.export(py)?))
+    }
+
+    fn __copy__<'py>(slf: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        saving::shallow_copy(Self::__reduce__(slf)?)
+    }
+
+    #[classmethod]
+    fn _load(
+        class: &Bound<'_, PyType>,
+        saved: &Bound<'_, PyBytes>,
+        stream: OwnStream,
+        population: Option<&Object<'_>>,
+    ) -> PyResult<Self> {
+        let table = saving::load(saved, AliasTable::from_bytes)?;
+        let population = match population {
+            Some(items) => Population::read(items, table.len())?.snapshot(class.py())?,
+            None => Population::Indices,
+        };
+        Ok(Self { table, population, stream })
+    }
+}

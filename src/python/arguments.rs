@@ -1,0 +1,89 @@
+//! The plain arguments: `size`, `k`, `workers` and `log`.
+
+use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyList, PyTuple};
+
+use super::Object;
+use crate::Scale;
+
+/// NumPy's `size`.
+#[derive(Clone, Debug)]
+pub enum Size {
+    One,
+    Flat(usize),
+    Shape(Vec<usize>),
+}
+
+impl Size {
+    #[inline]
+    pub fn read(size: Option<&Object<'_>>) -> PyResult<Self> {
+        let Some(size) = size else { return Ok(Self::One) };
+        if size.is_instance_of::<PyTuple>() || size.is_instance_of::<PyList>() {
+            let dims = size.try_iter()?.map(|dim| count("size", &dim?));
+            return dims.collect::<PyResult<_>>().map(Self::Shape);
+        }
+        count("size", size).map(Self::Flat)
+    }
+
+    pub fn dims(&self) -> &[usize] {
+        match self {
+            Self::One => &[],
+            Self::Flat(count) => std::slice::from_ref(count),
+            Self::Shape(dims) => dims,
+        }
+    }
+
+    /// The number of draws, which stops at `usize::MAX`.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.dims().iter().fold(1, |count, &dim| count.saturating_mul(dim))
+    }
+
+    /// This size for each entry of an array of shape `outer`.
+    pub fn for_each_of(&self, outer: &[usize]) -> Self {
+        if outer.is_empty() { self.clone() } else { Self::Shape([outer, self.dims()].concat()) }
+    }
+
+    pub fn refuse_tuple(&self, when: &str) -> PyResult<()> {
+        match self {
+            Self::Shape(_) => Err(PyValueError::new_err(format!("size cannot be a tuple {when}"))),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// An integer, clamped to 64 bits: whatever lies beyond is as much too large as the limit is.
+pub fn integer(name: &str, value: &Object<'_>) -> PyResult<i64> {
+    match value.extract() {
+        Ok(integer) if !value.is_instance_of::<PyBool>() => Ok(integer),
+        Err(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {
+            Ok(if value.lt(0)? { i64::MIN } else { i64::MAX })
+        }
+        _ => {
+            let kind = value.get_type().name()?;
+            Err(PyTypeError::new_err(format!("{name} must be an integer, not {kind}")))
+        }
+    }
+}
+
+pub fn count(name: &str, value: &Object<'_>) -> PyResult<usize> {
+    let negative =
+        |_| PyValueError::new_err(format!("{name} must not be negative, but is {value}"));
+    integer(name, value)?.try_into().map_err(negative)
+}
+
+/// SciPy's `workers`, as the most threads to use.
+pub fn threads(workers: i64) -> PyResult<usize> {
+    match workers {
+        -1 => Ok(usize::MAX),
+        1.. => Ok(workers as usize),
+        _ => Err(PyValueError::new_err(format!(
+            "workers must be positive, or -1 for all cores, but is {workers}"
+        ))),
+    }
+}
+
+pub fn scale(log: bool) -> Scale {
+    if log { Scale::Log } else { Scale::Linear }
+}

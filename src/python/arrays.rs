@@ -1,0 +1,163 @@
+//! Making and reading NumPy arrays and lists. The libraries' own constructors panic when memory runs
+//! out, so the `unsafe` calls to the C APIs are here, behind functions that raise `MemoryError`.
+
+use bytemuck::Pod;
+use numpy::npyffi::{self, NpyTypes};
+use numpy::{
+    PY_ARRAY_API, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods,
+};
+use pyo3::exceptions::PyMemoryError;
+use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit, ffi};
+
+use super::Object;
+
+/// A plain `ndarray` without Python objects, whose memory is C-contiguous, aligned and native.
+pub struct Plain<'py>(Bound<'py, PyUntypedArray>);
+
+impl<'py> Plain<'py> {
+    /// Subclasses do not count: they may hide a mask.
+    pub fn view(object: &Object<'py>) -> Option<Self> {
+        // SAFETY: the pointer is to a live object.
+        if unsafe { npyffi::PyArray_CheckExact(object.py(), object.as_ptr()) } == 0 {
+            return None;
+        }
+        let array = object.cast::<PyUntypedArray>().ok()?;
+        let dtype = array.dtype();
+        let native = dtype.is_native_byteorder() != Some(false) && !dtype.has_object();
+        (native && array.is_c_contiguous() && array.is_aligned()).then(|| Self(array.clone()))
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        self.0.shape()
+    }
+
+    pub fn dtype(&self) -> Bound<'py, PyArrayDescr> {
+        self.0.dtype()
+    }
+
+    /// NumPy's letter for the kind of the items, and their size.
+    pub fn item_type(&self) -> (u8, usize) {
+        let dtype = self.dtype();
+        (dtype.kind(), dtype.itemsize())
+    }
+
+    /// The memory, as items of the array's own size or as bytes.
+    pub fn as_slice<T: Pod>(&self) -> &[T] {
+        // SAFETY: the array owns or keeps alive that much memory, and all bits are valid for `T`.
+        // Callers are told not to write to an array during a call. Nothing unsafe depends on the
+        // values read, so one who does gets wrong draws or an exception.
+        unsafe { &*self.memory() }
+    }
+
+    fn memory<T>(&self) -> *mut [T] {
+        let len = self.0.len() * self.dtype().itemsize() / size_of::<T>();
+        // SAFETY: the pointer is to a live array.
+        let data = unsafe { (*self.0.as_array_ptr()).fields.data }.cast::<T>();
+        assert!(len == 0 || data.is_aligned());
+        std::ptr::slice_from_raw_parts_mut(
+            if len == 0 { std::ptr::dangling_mut() } else { data },
+            len,
+        )
+    }
+}
+
+/// A new array that Python has not seen yet, to be filled wholly.
+pub struct Fresh<'py>(Plain<'py>);
+
+impl<'py> Fresh<'py> {
+    /// Not zeroed: that would cost a pass, and NumPy releases the GIL for it.
+    pub fn new(dtype: Bound<'py, PyArrayDescr>, shape: &[usize]) -> PyResult<Self> {
+        let py = dtype.py();
+        assert!(!dtype.has_object());
+        let mut dims = shape.iter().filter(|&&dim| dim > 0);
+        let bytes = dims.try_fold(dtype.itemsize().max(1), |bytes, &dim| bytes.checked_mul(dim));
+        if bytes.is_none_or(|bytes| bytes > isize::MAX as usize) {
+            return Err(PyMemoryError::new_err(format!("no memory can hold shape {shape:?}")));
+        }
+        // SAFETY: the dimensions fit `npy_intp` and are only read. NumPy takes over the reference to
+        // the dtype, and returns a new array or null.
+        let array = unsafe {
+            let array = PY_ARRAY_API.PyArray_NewFromDescr(
+                py,
+                npyffi::get_type_object(py, NpyTypes::PyArray_Type),
+                dtype.into_dtype_ptr(),
+                shape.len().try_into()?,
+                shape.as_ptr().cast_mut().cast(),
+                std::ptr::null_mut(),
+                std::ptr::null_mut(),
+                0,
+                std::ptr::null_mut(),
+            );
+            Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()
+        };
+        Ok(Self(Plain(array)))
+    }
+
+    pub fn as_mut_slice<T: Pod>(&mut self) -> &mut [T] {
+        // SAFETY: no one else has the array yet, and all bits are valid for `T`.
+        unsafe { &mut *self.0.memory() }
+    }
+
+    pub fn into_object(self) -> Object<'py> {
+        self.0.0.into_any()
+    }
+}
+
+/// An `int64` array of the same bits.
+pub fn index_array<'py>(py: Python<'py>, indices: &[usize]) -> PyResult<Object<'py>> {
+    let mut array = Fresh::new(numpy::dtype::<i64>(py), &[indices.len()])?;
+    array.as_mut_slice().copy_from_slice(indices);
+    Ok(array.into_object())
+}
+
+/// A list of `item(source)` for each of `sources`.
+#[inline]
+pub fn list<'py, T>(
+    py: Python<'py>,
+    sources: &[T],
+    mut item: impl FnMut(&T) -> PyResult<Object<'py>>,
+) -> PyResult<Object<'py>> {
+    // SAFETY: `PyList_New` returns a new list or null. Each slot is set once and takes over its
+    // reference, and a list with slots still null may be dropped.
+    unsafe {
+        let list = Bound::from_owned_ptr_or_err(py, ffi::PyList_New(sources.len() as isize))?;
+        for (i, source) in sources.iter().enumerate() {
+            ffi::PyList_SET_ITEM(list.as_ptr(), i as isize, item(source)?.into_ptr());
+        }
+        Ok(list)
+    }
+}
+
+/// An array of dtype `object` that only its holder refers to. NumPy hides an array's items from the
+/// garbage collector, so the holder shows them as its own.
+pub struct OwnedObjects {
+    array: Py<PyAny>,
+    len: usize,
+}
+
+impl OwnedObjects {
+    /// A copy of `array`, if it holds objects that the collector cannot see.
+    pub fn copy_of(array: &Bound<'_, PyUntypedArray>) -> PyResult<Option<Self>> {
+        // SAFETY: the pointer is to a live object.
+        if array.dtype().kind() != b'O' || unsafe { ffi::PyObject_IS_GC(array.as_ptr()) } != 0 {
+            return Ok(None);
+        }
+        let copy = array.call_method1("copy", ("C",))?.cast_into::<PyUntypedArray>()?;
+        Ok(Some(Self { len: copy.len(), array: copy.into_any().unbind() }))
+    }
+
+    /// For indexing by arrays, which copies. Neither it nor a view may be handed out.
+    pub fn array(&self) -> &Py<PyAny> {
+        &self.array
+    }
+
+    pub fn traverse(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        // SAFETY: the array is contiguous, holds `len` object pointers or nulls, and never changes.
+        let items = unsafe {
+            let data = (*self.array.as_ptr().cast::<npyffi::PyArrayObject>()).fields.data;
+            std::slice::from_raw_parts(data.cast::<Option<Py<PyAny>>>(), self.len)
+        };
+        items.iter().try_for_each(|item| visit.call(item))
+    }
+}

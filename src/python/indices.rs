@@ -1,0 +1,159 @@
+//! Arguments that are integers in bulk: indices, `exclude`, rows and the arrays of a CSR matrix.
+
+use pyo3::exceptions::{PyIndexError, PyTypeError};
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::{PyInt, PyList, PySlice, PyTuple};
+
+use super::arrays::Plain;
+use super::{Object, arguments, convert};
+use crate::{Error, Result, memory};
+
+/// A Python or NumPy integer, wrapped around if negative. Arrays have `__index__` too, but also items.
+#[inline]
+pub fn single_index(index: &Object<'_>) -> PyResult<Option<usize>> {
+    let object = index.as_ptr();
+    // SAFETY: the pointer is to a live object.
+    let is_scalar =
+        || unsafe { ffi::PyIndex_Check(object) != 0 && ffi::PySequence_Check(object) == 0 };
+    if !index.is_exact_instance_of::<PyInt>() && !is_scalar() {
+        return Ok(None);
+    }
+    Ok(Some(arguments::integer("the index", index)? as usize))
+}
+
+/// An `int64` array of any shape.
+pub fn integer_array<'py>(name: &str, integers: &Object<'py>) -> PyResult<Plain<'py>> {
+    let native = |object| Plain::view(object).filter(|array| array.item_type() == (b'i', 8));
+    if let Some(array) = native(integers) {
+        return Ok(array);
+    }
+    let converted = convert(integers.py(), "integers", (name, integers))?;
+    Ok(native(&converted).expect("the conversion gives a native array"))
+}
+
+/// Counts a negative index from the end. What is still out of range is left for the core to refuse.
+#[inline]
+pub fn from_either_end(index: usize, len: usize) -> usize {
+    let (from_end, was_negative_and_in_range) = index.overflowing_add(len);
+    if was_negative_and_in_range { from_end } else { index }
+}
+
+/// Indices into a list whose length is known only under its lock. They are copied, so that another
+/// thread cannot change them between a check and a write.
+pub enum Indices {
+    Listed {
+        indices: Vec<usize>,
+        shape: Vec<usize>,
+    },
+    /// The true positions of a boolean mask of length `len`.
+    Mask {
+        indices: Vec<usize>,
+        len: usize,
+    },
+    Slice {
+        start: isize,
+        stop: isize,
+        step: isize,
+    },
+}
+
+impl Indices {
+    pub fn read(name: &str, indices: &Object<'_>) -> PyResult<Self> {
+        if let Ok(slice) = indices.cast::<PySlice>() {
+            let (mut start, mut stop, mut step) = (0, 0, 0);
+            // SAFETY: the pointers are to a live slice and to local variables.
+            if unsafe { ffi::PySlice_Unpack(slice.as_ptr(), &mut start, &mut stop, &mut step) } < 0
+            {
+                return Err(PyErr::fetch(indices.py()));
+            }
+            return Ok(Self::Slice { start, stop, step });
+        }
+        if let Some(indices) = plain_ints(indices)? {
+            return Ok(Self::Listed { shape: vec![indices.len()], indices });
+        }
+        let mut array = Plain::view(indices).filter(|array| array.item_type() == (b'i', 8));
+        let mut mask_len = None;
+        if array.is_none() {
+            let converted: Object<'_>;
+            (converted, mask_len) = convert(indices.py(), "indices", (name, indices))?.extract()?;
+            array = Plain::view(&converted);
+        }
+        let array = array.expect("the conversion gives a native array");
+        let indices = memory::collect(array.as_slice::<usize>().iter().copied())?;
+        Ok(match mask_len {
+            Some(len) => Self::Mask { indices, len },
+            None => Self::Listed { indices, shape: array.shape().to_vec() },
+        })
+    }
+
+    /// Reads what stands between square brackets, where a tuple would mean several dimensions.
+    pub fn read_subscript(index: &Object<'_>) -> PyResult<Self> {
+        if index.is_instance_of::<PyTuple>() {
+            return Err(PyTypeError::new_err(
+                "the index cannot be a tuple; use a list or an array",
+            ));
+        }
+        Self::read("the index", index)
+    }
+
+    pub fn is_empty_list(&self) -> bool {
+        matches!(self, Self::Listed { indices, .. } if indices.is_empty())
+    }
+
+    /// The shape, unless the indices are flat.
+    pub fn nested_shape(&self) -> Option<&[usize]> {
+        match self {
+            Self::Listed { shape, .. } if shape.len() != 1 => Some(shape),
+            _ => None,
+        }
+    }
+
+    /// How many indices there are into a list of length `len`.
+    pub fn count(&self, len: usize) -> usize {
+        match *self {
+            Self::Listed { ref indices, .. } | Self::Mask { ref indices, .. } => indices.len(),
+            Self::Slice { start, stop, step } => adjust(start, stop, step, len).1,
+        }
+    }
+
+    /// The indices into a list of length `len`.
+    pub fn resolve(&self, len: usize) -> PyResult<Vec<usize>> {
+        let resolved: Result<_, Error> = match *self {
+            Self::Mask { len: mask_len, .. } if mask_len != len => {
+                let message = format!("a mask of length {mask_len} does not fit length {len}");
+                return Err(PyIndexError::new_err(message));
+            }
+            Self::Listed { ref indices, .. } | Self::Mask { ref indices, .. } => {
+                memory::collect(indices.iter().map(|&index| from_either_end(index, len)))
+            }
+            Self::Slice { start, stop, step } => {
+                let (start, count) = adjust(start, stop, step, len);
+                memory::collect((0..count).map(|i| (start + i as isize * step) as usize))
+            }
+        };
+        Ok(resolved?)
+    }
+}
+
+/// The first index of a slice, and its length.
+fn adjust(mut start: isize, mut stop: isize, step: isize, len: usize) -> (isize, usize) {
+    // SAFETY: this is arithmetic on local variables, which needs no interpreter.
+    let count = unsafe { ffi::PySlice_AdjustIndices(len as isize, &mut start, &mut stop, step) };
+    (start, count as usize)
+}
+
+/// A list or tuple of ints, read without running Python code.
+fn plain_ints(items: &Object<'_>) -> PyResult<Option<Vec<usize>>> {
+    if !items.is_exact_instance_of::<PyList>() && !items.is_exact_instance_of::<PyTuple>() {
+        return Ok(None);
+    }
+    let mut ints = memory::with_capacity(items.len()?)?;
+    for item in items.try_iter()? {
+        match item?.cast_exact::<PyInt>().ok().and_then(|int| int.extract::<i64>().ok()) {
+            Some(int) => ints.push(int as usize),
+            None => return Ok(None),
+        }
+    }
+    Ok(Some(ints))
+}

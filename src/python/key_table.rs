@@ -1,0 +1,190 @@
+//! A dict from Python keys to the slots of a sampler, which runs no Python code under its lock.
+//!
+//! Keys are hashed before the lock is taken. Where only `__eq__` can tell whether two are the same,
+//! a lookup stops with a question; the caller answers it outside the lock and tries again. So a key's
+//! methods may call back into the sampler, and every change is still made in one step.
+
+use hashbrown::HashTable;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyInt, PyString};
+
+use super::Object;
+use super::locked::{Held, hold};
+use crate::{DynamicSampler, Error, Result, memory};
+
+pub struct Key {
+    pub object: Py<PyAny>,
+    hash: u64,
+    plain: Option<Plain>,
+}
+
+/// The commonest keys, in a form that compares without the interpreter.
+#[derive(PartialEq)]
+enum Plain {
+    Text(PyBackedStr),
+    Integer(i64),
+}
+
+impl Key {
+    fn new(object: &Object<'_>) -> PyResult<Self> {
+        let plain = if object.is_exact_instance_of::<PyString>() {
+            object.extract().ok().map(Plain::Text)
+        } else if object.is_exact_instance_of::<PyInt>() {
+            object.extract().ok().map(Plain::Integer)
+        } else {
+            None
+        };
+        // A small int is its own hash, but the table needs every bit to vary.
+        let wide = u128::from(object.hash()? as u64) * 0x9E37_79B9_7F4A_7C15;
+        Ok(Self { object: object.clone().unbind(), hash: (wide ^ (wide >> 64)) as u64, plain })
+    }
+}
+
+/// A key to look up, and what is known so far about keys with the same hash.
+pub struct Probe {
+    pub key: Held<Key>,
+    /// Where the key is, after [`KeyTable::locate`] has succeeded and while the lock is held.
+    pub slot: Option<usize>,
+    question: Option<Held<Key>>,
+    answers: Vec<(Held<Key>, bool)>,
+}
+
+impl Probe {
+    pub fn new(key: &Object<'_>) -> PyResult<Self> {
+        Ok(Self { key: hold(Key::new(key)?)?, slot: None, question: None, answers: Vec::new() })
+    }
+
+    pub fn for_each_of(keys: &Object<'_>) -> PyResult<Vec<Self>> {
+        let mut probes = Vec::new();
+        for key in keys.try_iter()? {
+            memory::reserve(&mut probes, 1)?;
+            probes.push(Self::new(&key?)?);
+        }
+        Ok(probes)
+    }
+
+    fn equals(&self, other: &Key) -> Option<bool> {
+        match (&self.key.plain, &other.plain) {
+            _ if self.key.object.is(&other.object) => Some(true),
+            (Some(mine), Some(theirs)) => Some(mine == theirs),
+            _ => self.answers.iter().find(|(key, _)| key.object.is(&other.object)).map(|a| a.1),
+        }
+    }
+}
+
+/// Repeats `attempt` until no probe has a question. It gives `None` while one has.
+#[inline]
+pub fn settle<R>(
+    py: Python<'_>,
+    probes: &mut [Probe],
+    mut attempt: impl FnMut(&mut [Probe]) -> Option<R>,
+) -> PyResult<R> {
+    loop {
+        if let Some(result) = attempt(probes) {
+            return Ok(result);
+        }
+        for probe in &mut *probes {
+            if let Some(other) = probe.question.take() {
+                let equal = other.object.bind(py).eq(&probe.key.object)?;
+                probe.answers.push((other, equal));
+            }
+        }
+    }
+}
+
+/// Slots have no gaps: the last key moves into the place of a removed one.
+#[derive(Default)]
+pub struct KeyTable {
+    pub sampler: DynamicSampler,
+    keys: Vec<Held<Key>>,
+    slots: HashTable<u32>,
+}
+
+impl KeyTable {
+    pub fn keys(&self) -> &[Held<Key>] {
+        &self.keys
+    }
+
+    pub fn keys_at(&self, slots: &[usize]) -> Result<Vec<Held<Key>>> {
+        memory::collect(slots.iter().map(|&slot| self.keys[slot].clone()))
+    }
+
+    /// Finds each probe's slot. `None` if any has a question.
+    #[inline]
+    pub fn locate(&self, probes: &mut [Probe]) -> Option<()> {
+        let mut settled = true;
+        for probe in probes {
+            probe.slot = None;
+            for &slot in self.slots.iter_hash(probe.key.hash) {
+                let key = &self.keys[slot as usize];
+                match if key.hash == probe.key.hash { probe.equals(key) } else { Some(false) } {
+                    Some(false) => continue,
+                    Some(true) => probe.slot = Some(slot as usize),
+                    None => (probe.question, settled) = (Some(key.clone()), false),
+                }
+                break;
+            }
+        }
+        settled.then_some(())
+    }
+
+    /// Sets the weights of located, distinct keys, and adds those that are absent: all or none.
+    pub fn assign(&mut self, probes: &[Probe], weights: &[f64]) -> Result<()> {
+        if let ([Probe { slot: Some(slot), .. }], &[weight]) = (probes, weights) {
+            return self.sampler.set(*slot, weight);
+        }
+        let (len, absent) = (self.keys.len(), probes.iter().filter(|probe| probe.slot.is_none()));
+        let added = absent.clone().count();
+        memory::reserve(&mut self.keys, added)?;
+        let hash = |&slot: &u32| self.keys[slot as usize].hash;
+        self.slots.try_reserve(added, hash).map_err(|_| Error::OutOfMemory)?;
+        if added == probes.len() {
+            self.sampler.extend_from_slice(weights)?;
+        } else {
+            let mut free = len..;
+            let slots =
+                probes.iter().map(|probe| probe.slot.or_else(|| free.next()).unwrap_or(len));
+            let slots = memory::collect(slots)?;
+            self.sampler.extend_from_slice(&memory::zeroed::<f64>(added)?)?;
+            self.sampler.set_many(&slots, weights).inspect_err(|_| self.sampler.truncate(len))?;
+        }
+        for probe in absent {
+            let hash = |&slot: &u32| self.keys[slot as usize].hash;
+            self.slots.insert_unique(probe.key.hash, self.keys.len() as u32, hash);
+            self.keys.push(probe.key.clone());
+        }
+        Ok(())
+    }
+
+    /// Removes the keys at distinct `slots`, all or none, and returns them in that order.
+    pub fn remove(&mut self, slots: &[usize]) -> Result<Vec<Held<Key>>> {
+        let (removed, len) = (self.keys_at(slots)?, self.keys.len() - slots.len());
+        let mut is_removed = memory::zeroed::<bool>(slots.len())?;
+        slots.iter().filter(|&&slot| slot >= len).for_each(|slot| is_removed[slot - len] = true);
+        let gaps = slots.iter().copied().filter(|&slot| slot < len);
+        let moves = gaps.zip((len..self.keys.len()).filter(|slot| !is_removed[slot - len]));
+        // The total is summed in a new order, so it could overflow: set the weights before the keys.
+        let mut changed = memory::with_capacity(2 * slots.len())?;
+        let mut weights = memory::with_capacity(2 * slots.len())?;
+        changed.extend(moves.clone().map(|(gap, _)| gap).chain(len..self.keys.len()));
+        weights.extend(moves.clone().map(|(_, from)| self.sampler.weights()[from]));
+        weights.resize(changed.len(), 0.0);
+        self.sampler.set_many(&changed, &weights)?;
+        self.sampler.truncate(len);
+        for &slot in slots {
+            self.entry(slot).remove();
+        }
+        for (gap, from) in moves {
+            *self.entry(from).get_mut() = gap as u32;
+            self.keys.swap(gap, from);
+        }
+        self.keys.truncate(len);
+        Ok(removed)
+    }
+
+    fn entry(&mut self, slot: usize) -> hashbrown::hash_table::OccupiedEntry<'_, u32> {
+        let entry = self.slots.find_entry(self.keys[slot].hash, |&found| found as usize == slot);
+        entry.expect("every key is in the table")
+    }
+}

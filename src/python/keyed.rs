@@ -1,0 +1,349 @@
+//! The base of `KeyedSampler`, to which Python adds the rest of `MutableMapping`.
+
+use std::sync::OnceLock;
+
+use numpy::PyArray1;
+use pyo3::exceptions::{PyKeyError, PyTypeError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyFrozenSet, PyString, PyTuple};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
+
+use super::arguments::Size;
+use super::key_table::{Key, KeyTable, Probe, settle};
+use super::locked::{Cost, Held, Locked};
+use super::request::{self, Attempt, Request};
+use super::rng::{OwnStream, Rng};
+use super::stream::PyStream;
+use super::weights::{self, Weights, with_numbers};
+use super::{Object, arrays, saving};
+use crate::error::same_len;
+use crate::{DynamicSampler, Error, Result, Scale, Weight, memory};
+
+#[pyclass(frozen, generic, subclass, module = "drawlots._core")]
+#[derive(Default)]
+pub struct KeyedCore {
+    table: Locked<KeyTable>,
+    stream: OnceLock<Py<PyStream>>,
+}
+
+fn lookup_cost(keys: usize) -> Cost {
+    Cost::of(keys, 30.0)
+}
+
+fn missing(key: &Object<'_>) -> PyErr {
+    PyKeyError::new_err((key.clone().unbind(),))
+}
+
+fn read_weight(key: &Object<'_>, weight: &Object<'_>) -> PyResult<f64> {
+    weights::read_one(weight, || format!("the weight for key {key:?}"))
+}
+
+fn key_list<'py>(py: Python<'py>, keys: &[Held<Key>]) -> PyResult<Object<'py>> {
+    arrays::list(py, keys, |key| Ok(key.object.bind(py).clone()))
+}
+
+impl KeyedCore {
+    fn weight_of(&self, key: &Object<'_>) -> PyResult<Option<f64>> {
+        settle(key.py(), &mut [Probe::new(key)?], |probes| {
+            self.table.peek(key.py(), |table| {
+                table.locate(probes)?;
+                Some(probes[0].slot.map(|slot| table.sampler.weights()[slot]))
+            })
+        })
+    }
+
+    /// Locates the probes and runs `change`, in one step under the lock.
+    #[inline]
+    fn change<R: Send>(
+        &self,
+        py: Python<'_>,
+        (probes, cost): (&mut [Probe], Cost),
+        mut change: impl FnMut(&mut KeyTable, &[Probe]) -> R + Send,
+    ) -> PyResult<R> {
+        let cost = cost.and(lookup_cost(probes.len()));
+        settle(py, probes, |probes| {
+            self.table.write(py, |_| cost, |t| t.locate(probes).map(|()| change(t, probes)))
+        })
+    }
+
+    #[inline]
+    fn change_one<R: Send>(
+        &self,
+        key: &Object<'_>,
+        change: impl FnMut(&mut KeyTable, &[Probe]) -> R + Send,
+    ) -> PyResult<R> {
+        self.change(key.py(), (&mut [Probe::new(key)?], Cost::TINY), change)
+    }
+
+    fn assign_all(&self, keys: &Object<'_>, weights: &[f64]) -> PyResult<Result<()>> {
+        let mut probes = Probe::for_each_of(keys)?;
+        same_len((probes.len(), "keys"), (weights.len(), "weights"))?;
+        self.change(keys.py(), (&mut probes, Cost::TINY), |table, at| table.assign(at, weights))
+    }
+
+    /// The keys, and `more`, at one moment.
+    fn snapshot<'py, R: Send>(
+        &self,
+        py: Python<'py>,
+        more: impl FnOnce(&DynamicSampler) -> Result<R> + Send,
+    ) -> PyResult<(Object<'py>, R)> {
+        // `more` goes first: were it to fail later, the keys would be dropped under the lock.
+        let copy =
+            |t: &KeyTable| Ok((more(&t.sampler)?, memory::collect(t.keys().iter().cloned())?));
+        let copied: Result<_> = self.table.read(py, |t| Cost::of(t.keys().len(), 10.0), copy);
+        let (more, keys) = copied?;
+        Ok((key_list(py, &keys)?, more))
+    }
+
+    fn read_exclude(&self, exclude: &Object<'_>) -> PyResult<Vec<Probe>> {
+        let is_text = exclude.is_instance_of::<PyString>() || exclude.is_instance_of::<PyBytes>();
+        let may_be_key =
+            exclude.is_instance_of::<PyTuple>() || exclude.is_instance_of::<PyFrozenSet>();
+        if is_text || (may_be_key && exclude.len()? > 0 && self.__contains__(exclude)?) {
+            return Err(PyTypeError::new_err(format!(
+                "exclude takes a collection of keys; for one key, pass [{exclude:?}]"
+            )));
+        }
+        Probe::for_each_of(exclude)
+    }
+
+    fn respond<'py>(
+        &self,
+        py: Python<'py>,
+        request: &Request,
+        rng: Option<&Object<'py>>,
+        mut attempt: impl FnMut(Attempt<'_>) -> PyResult<Vec<Held<Key>>>,
+    ) -> PyResult<Object<'py>> {
+        request.size.refuse_tuple("when draws are lists of keys")?;
+        let rng = (Rng::read(rng)?, self.stream.get());
+        if request.is_worth_checking_first() {
+            attempt(request.check())?;
+        }
+        let (mut slots, mut keys) = (memory::zeroed(request.size.count())?, Vec::new());
+        let chances = request.run(py, rng, &mut slots, |go| attempt(go).map(|got| keys = got))?;
+        let drawn = match request.size {
+            Size::One => keys[0].object.bind(py).clone(),
+            _ => key_list(py, &keys)?,
+        };
+        request::pair(drawn, chances)
+    }
+}
+
+#[pymethods]
+impl KeyedCore {
+    #[new]
+    #[pyo3(signature = (*_args, **_kwargs))]
+    fn new(_args: &Bound<'_, PyTuple>, _kwargs: Option<&Bound<'_, PyDict>>) -> Self {
+        Self::default()
+    }
+
+    /// Draw keys, and leave the weights as they are.
+    ///
+    /// Parameters
+    /// ----------
+    /// size : int or None
+    ///     None gives one key, and an int a list of keys.
+    /// replace : bool
+    ///     If False, each next key is drawn in proportion to its weight among those left.
+    /// exclude : collection of keys
+    ///     Treated as zero for this call. Absent keys are ignored.
+    /// return_probabilities : bool
+    ///     Return `(drawn, chance that each had)`, after exclusion. Needs `replace=True`.
+    /// rng : int, Stream, numpy.random.Generator or None
+    ///     Used instead of the sampler's own stream, which does not move.
+    #[pyo3(
+        signature = (size=None, *, replace=true, exclude=None, return_probabilities=false, rng=None),
+        text_signature = "($self, size=None, *, replace=True, exclude=(), \
+                          return_probabilities=False, rng=None)"
+    )]
+    fn draw<'py>(
+        &self,
+        py: Python<'py>,
+        size: Option<&Object<'py>>,
+        replace: bool,
+        exclude: Option<&Object<'py>>,
+        return_probabilities: bool,
+        rng: Option<&Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        let request = Request::new(size, replace, return_probabilities)?;
+        let mut exclude = exclude.map_or(Ok(Vec::new()), |keys| self.read_exclude(keys))?;
+        self.respond(py, &request, rng, |mut attempt| {
+            let cost = attempt.cost().and(Cost::of(attempt.out.len(), 10.0));
+            if attempt.only_reads() && exclude.is_empty() {
+                return Ok(self.table.read(
+                    py,
+                    |_| cost,
+                    |table| {
+                        attempt.draw_shared(&table.sampler)?;
+                        table.keys_at(attempt.out)
+                    },
+                )?);
+            }
+            Ok(self.change(py, (&mut exclude, cost), |table, exclude| {
+                let mut slots = memory::with_capacity(exclude.len())?;
+                slots.extend(exclude.iter().filter_map(|probe| probe.slot));
+                attempt.draw_excluding(&mut table.sampler, &slots)?;
+                table.keys_at(attempt.out)
+            })??)
+        })
+    }
+
+    /// Draw keys without replacement, and delete them.
+    #[pyo3(signature = (size=None, *, rng=None))]
+    fn draw_and_remove<'py>(
+        &self,
+        py: Python<'py>,
+        size: Option<&Object<'py>>,
+        rng: Option<&Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        self.respond(py, &Request::new(size, false, false)?, rng, |mut attempt| {
+            let cost = attempt.cost().and(lookup_cost(attempt.out.len()));
+            Ok(self.table.write(
+                py,
+                |_| cost,
+                |table| {
+                    attempt.draw_excluding(&mut table.sampler, &[])?;
+                    table.remove(attempt.out)
+                },
+            )?)
+        })
+    }
+
+    /// Set a key's weight to `weight * scale + add` in one step, and return the new weight.
+    ///
+    /// Raises KeyError if the key is absent.
+    #[pyo3(signature = (key, *, scale=1.0, add=0.0))]
+    fn adjust(&self, key: &Object<'_>, scale: f64, add: f64) -> PyResult<f64> {
+        let adjusted = self.change_one(key, |table, probe| {
+            let slot = probe[0].slot?;
+            let weight = table.sampler.weights()[slot] * scale + add;
+            Some(table.sampler.set(slot, weight).map(|()| weight))
+        })?;
+        match adjusted.ok_or_else(|| missing(key))? {
+            Err(Error::InvalidWeight { value, .. }) => {
+                read_weight(key, &value.into_bound_py_any(key.py())?)
+            }
+            adjusted => Ok(adjusted?),
+        }
+    }
+
+    /// Return the weight of a key, after adding the key with weight `default` if it is absent.
+    #[pyo3(signature = (key, default, /))]
+    fn setdefault(&self, key: &Object<'_>, default: &Object<'_>) -> PyResult<f64> {
+        if let Some(weight) = self.weight_of(key)? {
+            return Ok(weight);
+        }
+        let default = read_weight(key, default)?;
+        Ok(self.change_one(key, |table, probe| match probe[0].slot {
+            Some(slot) => table.sampler.get(slot),
+            None => table.assign(probe, &[default]).map(|()| default),
+        })??)
+    }
+
+    /// Delete the last key, and return it with its weight.
+    fn popitem(&self, py: Python<'_>) -> PyResult<(Py<PyAny>, f64)> {
+        let popped = self.table.write(
+            py,
+            |_| Cost::TINY,
+            |table| {
+                let weight = *table.sampler.weights().last()?;
+                Some((table.remove(&[table.keys().len() - 1]), weight))
+            },
+        );
+        let (keys, weight) = popped.ok_or_else(|| PyKeyError::new_err("the sampler is empty"))?;
+        Ok((keys?[0].object.clone_ref(py), weight))
+    }
+
+    /// Delete all keys.
+    fn clear(&self, py: Python<'_>) {
+        drop(self.table.write(py, |_| Cost::TINY, std::mem::take));
+    }
+
+    /// The sum of the weights.
+    #[getter]
+    fn total(&self, py: Python<'_>) -> f64 {
+        self.table.peek(py, |table| table.sampler.total())
+    }
+
+    fn __len__(&self, py: Python<'_>) -> usize {
+        self.table.peek(py, |table| table.keys().len())
+    }
+
+    fn __contains__(&self, key: &Object<'_>) -> PyResult<bool> {
+        Ok(self.weight_of(key)?.is_some())
+    }
+
+    fn __getitem__(&self, key: &Object<'_>) -> PyResult<f64> {
+        self.weight_of(key)?.ok_or_else(|| missing(key))
+    }
+
+    fn __setitem__(&self, key: &Object<'_>, weight: &Object<'_>) -> PyResult<()> {
+        let weight = read_weight(key, weight)?;
+        Ok(self.change_one(key, |table, probe| table.assign(probe, &[weight]))??)
+    }
+
+    fn __delitem__(&self, key: &Object<'_>) -> PyResult<()> {
+        self._pop(key)?.map(drop).ok_or_else(|| missing(key))
+    }
+
+    fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        Ok(self.snapshot(py, |_| Ok(()))?.0.try_iter()?.into_any())
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        self.table.traverse(|table| table.keys().iter().try_for_each(|key| visit.call(&key.object)))
+    }
+
+    fn __clear__(&self, py: Python<'_>) {
+        self.clear(py);
+    }
+
+    fn _pop(&self, key: &Object<'_>) -> PyResult<Option<f64>> {
+        let popped = self.change_one(key, |table, probe| {
+            let slot = probe[0].slot?;
+            Some((table.sampler.weights()[slot], table.remove(&[slot])))
+        })?;
+        popped.map(|(weight, removed)| Ok(removed.map(|_| weight)?)).transpose()
+    }
+
+    fn _update(&self, weights: &Bound<'_, PyDict>) -> PyResult<()> {
+        let weights = Weights::read_flat(weights, Scale::Linear)?;
+        let keys = weights.keys().expect("a dict has keys");
+        let floats =
+            with_numbers!(weights.numbers(), w => memory::collect(w.iter().map(|w| w.to_f64())))?;
+        self.assign_all(keys, &floats)?.map_err(|error| weights.explain(error))
+    }
+
+    /// Fills and seeds a new sampler. A refused `rng` or weight changes neither it nor the `rng`.
+    fn _start(&self, weights: &Bound<'_, PyDict>, rng: Option<&Object<'_>>) -> PyResult<()> {
+        let rng = Rng::read(rng)?;
+        self._update(weights)?;
+        rng.into_own(weights.py())?.map(|stream| self.stream.set(stream));
+        Ok(())
+    }
+
+    fn _snapshot<'py>(&self, py: Python<'py>) -> PyResult<(Object<'py>, Object<'py>)> {
+        let (keys, weights) =
+            self.snapshot(py, |s| memory::collect(s.weights().iter().copied()))?;
+        Ok((keys, PyArray1::from_vec(py, weights).call_method0("tolist")?))
+    }
+
+    fn _save<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let (keys, saved) = self.snapshot(py, DynamicSampler::to_bytes)?;
+        (saving::bytes(py, &saved)?, self.stream.get(), keys).into_bound_py_any(py)
+    }
+
+    fn _restore(
+        &self,
+        saved: &Bound<'_, PyBytes>,
+        stream: OwnStream,
+        keys: &Object<'_>,
+    ) -> PyResult<()> {
+        let sampler = saving::load(saved, DynamicSampler::from_bytes)?;
+        // Keys that were distinct when they were saved may be equal now.
+        let distinct = keys.py().get_type::<PyDict>().call_method1("fromkeys", (keys,))?;
+        self.assign_all(&distinct, sampler.weights())??;
+        stream.map(|stream| self.stream.set(stream));
+        Ok(())
+    }
+}

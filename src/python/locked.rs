@@ -1,0 +1,116 @@
+//! When to release the GIL, and the lock inside each mutable class.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use parking_lot::RwLock;
+use pyo3::PyTraverseError;
+use pyo3::prelude::*;
+
+use super::fork::Pass;
+
+/// A rough running time in nanoseconds.
+#[derive(Clone, Copy)]
+pub struct Cost(f64);
+
+impl Cost {
+    pub const TINY: Self = Self(0.0);
+
+    pub fn of(count: usize, nanoseconds_each: f64) -> Self {
+        Self(count as f64 * nanoseconds_each)
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+
+    /// Shorter work keeps the GIL, because beside a busy thread it takes 5 ms to get it back.
+    fn is_long(self) -> bool {
+        self.0 > 50_000.0
+    }
+
+    /// Runs `work`, detached from the interpreter if it is long.
+    #[inline]
+    pub fn run<R: Send>(self, py: Python<'_>, work: impl FnOnce() -> R + Send) -> R {
+        if self.is_long() { py.detach(work) } else { work() }
+    }
+}
+
+/// State behind a fair reader-writer lock.
+///
+/// Short work tries the lock. Otherwise it locks, works and unlocks wholly detached, so no thread
+/// holds the lock while it waits for the GIL. The work must run no Python code, and so must not drop
+/// a Python object: it returns those instead.
+#[derive(Default)]
+pub struct Locked<T> {
+    state: RwLock<T>,
+    /// Changes only while attached, so it stands still during a garbage collection.
+    detached_calls: AtomicUsize,
+}
+
+impl<T: Send + Sync> Locked<T> {
+    pub fn new(state: T) -> Self {
+        Self { state: RwLock::new(state), detached_calls: AtomicUsize::new(0) }
+    }
+
+    #[inline]
+    pub fn read<R: Send>(
+        &self,
+        py: Python<'_>,
+        cost: impl FnOnce(&T) -> Cost,
+        work: impl FnOnce(&T) -> R + Send,
+    ) -> R {
+        if let Some(state) = self.state.try_read().filter(|state| !cost(state).is_long()) {
+            return work(&state);
+        }
+        self.detach(py, || work(&self.state.read()))
+    }
+
+    #[inline]
+    pub fn write<R: Send>(
+        &self,
+        py: Python<'_>,
+        cost: impl FnOnce(&T) -> Cost,
+        work: impl FnOnce(&mut T) -> R + Send,
+    ) -> R {
+        if let Some(mut state) = self.state.try_write().filter(|state| !cost(state).is_long()) {
+            return work(&mut state);
+        }
+        self.detach(py, || work(&mut self.state.write()))
+    }
+
+    /// A [`read`](Self::read) that takes no time.
+    #[inline]
+    pub fn peek<R: Send>(&self, py: Python<'_>, work: impl FnOnce(&T) -> R + Send) -> R {
+        self.read(py, |_| Cost::TINY, work)
+    }
+
+    /// Shows the state to the garbage collector, unless a detached call could change it between the
+    /// collector's passes. That call keeps the object alive, so there is nothing to collect then.
+    pub fn traverse(
+        &self,
+        visit: impl FnOnce(&T) -> Result<(), PyTraverseError>,
+    ) -> Result<(), PyTraverseError> {
+        if self.detached_calls.load(SeqCst) > 0 {
+            return Ok(());
+        }
+        self.state.try_read().map_or(Ok(()), |state| visit(&state))
+    }
+
+    fn detach<R: Send>(&self, py: Python<'_>, work: impl FnOnce() -> R + Send) -> R {
+        self.detached_calls.fetch_add(1, SeqCst);
+        let result = py.detach(|| {
+            let _pass = Pass::take();
+            work()
+        });
+        self.detached_calls.fetch_sub(1, SeqCst);
+        result
+    }
+}
+
+/// A value that detached threads can clone, unlike a bare Python reference. Each stands in at most
+/// one place of one [`Locked`], so that the garbage collector counts it once.
+pub type Held<T> = triomphe::Arc<T>;
+
+pub fn hold<T>(value: T) -> crate::Result<Held<T>> {
+    Held::try_new(value).map_err(|_| crate::Error::OutOfMemory)
+}

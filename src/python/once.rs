@@ -1,0 +1,98 @@
+//! `draw`: weights used once.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::Object;
+use super::arguments::{self, Size};
+use super::locked::Cost;
+use super::population::Population;
+use super::rng::Rng;
+use super::weights::{Weights, with_numbers};
+use crate::{Draw, Scale};
+
+/// Draw from weights that are used once.
+///
+/// Parameters
+/// ----------
+/// weights : numbers, or a mapping of items to numbers
+///     Finite and not negative. Only their ratios matter, and a zero is never drawn. With two or
+///     more dimensions the last is the distribution, and each row gets `size` draws.
+/// size : int, tuple of ints or None
+///     None gives one index or item, and otherwise this is the shape of the result.
+/// population : sequence, optional
+///     The items to return in place of indices. An array gives arrays, and all else lists.
+/// replace : bool
+///     If False, each next item is drawn in proportion to its weight among those left, and the
+///     result is in draw order. An item's chance of being in it is not proportional to its weight.
+/// log : bool
+///     Whether the weights are log-weights or logits, where -inf means never.
+/// rng : int, Stream, numpy.random.Generator or None
+///     The source of randomness.
+/// workers : int
+///     The most threads to use, or -1 for all cores. The draws do not depend on it.
+///
+/// Examples
+/// --------
+/// >>> draw([0, 1e300, 1], 2, replace=False)
+/// array([1, 2])
+#[pyfunction]
+#[pyo3(signature = (
+    weights, size=None, *, population=None, replace=true, log=false, rng=None, workers=1
+))]
+pub fn draw<'py>(
+    weights: &Object<'py>,
+    size: Option<&Object<'py>>,
+    population: Option<&Object<'py>>,
+    replace: bool,
+    log: bool,
+    rng: Option<&Object<'py>>,
+    workers: i64,
+) -> PyResult<Object<'py>> {
+    let (py, size, scale) = (weights.py(), Size::read(size)?, arguments::scale(log));
+    let (rng, threads) = (Rng::read(rng)?, arguments::threads(workers)?);
+    let weights = Weights::read(weights, scale)?;
+    let population = weights.population(population)?;
+    population.check(&size)?;
+    Once { size, replace, scale, threads }.draw(py, &weights, &population, rng)
+}
+
+pub struct Once {
+    pub size: Size,
+    pub replace: bool,
+    pub scale: Scale,
+    pub threads: usize,
+}
+
+impl Once {
+    pub fn draw<'py>(
+        self,
+        py: Python<'py>,
+        weights: &Weights<'py>,
+        population: &Population,
+        rng: Rng<'_, 'py>,
+    ) -> PyResult<Object<'py>> {
+        let Some((&width, outer)) = weights.shape().split_last() else {
+            return Err(PyValueError::new_err("weights must have at least one dimension"));
+        };
+        let mut plan = if self.replace {
+            Draw::with_replacement(self.size.count())
+        } else {
+            self.size.refuse_tuple("with replace=False")?;
+            Draw::without_replacement(self.size.count())
+        };
+        plan = plan.scale(self.scale).workers(self.threads);
+        if !outer.is_empty() {
+            plan = plan.rows(width);
+        }
+        let size = self.size.for_each_of(outer);
+        let pass = Cost::of(weights.len(), 0.25).and(Cost::of(outer.iter().product(), 5.0));
+        with_numbers!(weights.numbers(), slice => {
+            let checked = pass.run(py, || plan.check(slice)).map_err(|e| weights.explain(e))?;
+            let mut drawn = population.room(py, &size)?;
+            let (stream, out) = (rng.words(None)?.private(), drawn.as_mut_slice());
+            Cost::of(checked.nanoseconds(), 1.0).run(py, || checked.fill(&stream, out))?;
+            population.deliver(py, &size, drawn)
+        })
+    }
+}

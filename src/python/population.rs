@@ -1,0 +1,232 @@
+//! The `population` argument, and the way from drawn indices to what the caller gets.
+
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyRange, PyString, PyTuple};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
+
+use super::arguments::Size;
+use super::arrays::{self, Fresh, OwnedObjects, Plain};
+use super::locked::Cost;
+use super::weights::as_tuple;
+use super::{Object, convert};
+use crate::cpu::prefetch;
+use crate::error::same_len;
+use crate::memory;
+
+/// What draws give.
+pub enum Population {
+    Indices,
+    /// A plain list, tuple, string or range. Draws are lists.
+    Sequence(Py<PyAny>),
+    /// Any other sequence or column, wrapped in an object with a `pick` method. Draws are lists.
+    Column(Py<PyAny>),
+    Array(Py<PyAny>),
+    Objects(OwnedObjects),
+}
+
+impl Population {
+    /// Refers to `items`, of which there must be `len`, for the time of one call.
+    pub fn read(items: &Object<'_>, len: usize) -> PyResult<Self> {
+        let items = match Self::direct(items) {
+            Some(_) => items.clone(),
+            None => convert(items.py(), "population", (items,))?,
+        };
+        same_len((len, "weights"), (items.len()?, "items in the population"))?;
+        Ok(Self::direct(&items).unwrap_or(Self::Column)(items.unbind()))
+    }
+
+    fn direct(items: &Object<'_>) -> Option<fn(Py<PyAny>) -> Self> {
+        if items.is_exact_instance_of::<PyList>()
+            || items.is_exact_instance_of::<PyTuple>()
+            || items.is_exact_instance_of::<PyString>()
+            || items.is_exact_instance_of::<PyRange>()
+        {
+            return Some(Self::Sequence);
+        }
+        items.cast::<PyUntypedArray>().is_ok_and(|array| array.ndim() > 0).then_some(Self::Array)
+    }
+
+    /// A copy that the caller's later changes do not reach.
+    pub fn snapshot(self, py: Python<'_>) -> PyResult<Self> {
+        Ok(match self {
+            Self::Sequence(items) if items.bind(py).is_exact_instance_of::<PyList>() => {
+                Self::Sequence(as_tuple(items.bind(py))?.unbind())
+            }
+            Self::Column(column) => Self::Sequence(column.call_method0(py, "snapshot")?),
+            Self::Array(array) => match OwnedObjects::copy_of(array.bind(py).cast()?)? {
+                Some(objects) => Self::Objects(objects),
+                None => Self::Array(array.call_method1(py, "copy", ("C",))?),
+            },
+            immutable => immutable,
+        })
+    }
+
+    /// An object that [`read`](Self::read) takes, for a pickle.
+    pub fn export(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        match self {
+            Self::Indices => Ok(py.None()),
+            Self::Objects(objects) => objects.array().call_method0(py, "copy"),
+            Self::Sequence(items) | Self::Column(items) | Self::Array(items) => {
+                Ok(items.clone_ref(py))
+            }
+        }
+    }
+
+    pub fn traverse(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        match self {
+            Self::Indices => Ok(()),
+            Self::Objects(objects) => objects.traverse(visit),
+            Self::Sequence(items) | Self::Column(items) | Self::Array(items) => visit.call(items),
+        }
+    }
+
+    pub fn gives_lists(&self) -> bool {
+        matches!(self, Self::Sequence(_) | Self::Column(_))
+    }
+
+    pub fn check(&self, size: &Size) -> PyResult<()> {
+        if self.gives_lists() {
+            size.refuse_tuple("when draws are lists; make the population a NumPy array")?;
+        }
+        Ok(())
+    }
+
+    /// Room for the indices of a draw.
+    #[inline]
+    pub fn room<'py>(&self, py: Python<'py>, size: &Size) -> PyResult<Drawn<'py>> {
+        Ok(match size {
+            Size::One => Drawn::One([0]),
+            _ if self.gives_lists() => Drawn::Scratch(memory::zeroed(size.count())?),
+            _ => Drawn::Array(Fresh::new(numpy::dtype::<i64>(py), size.dims())?),
+        })
+    }
+
+    /// The result of a draw.
+    #[inline]
+    pub fn deliver<'py>(
+        &self,
+        py: Python<'py>,
+        size: &Size,
+        drawn: Drawn<'py>,
+    ) -> PyResult<Object<'py>> {
+        match drawn {
+            Drawn::One([index]) => self.item(py, index),
+            Drawn::Scratch(indices) => self.nested_lists(py, size.dims(), &indices),
+            Drawn::Array(indices) => match self.array() {
+                Some(array) => take(array.bind(py), size.dims(), indices),
+                None => Ok(indices.into_object()),
+            },
+        }
+    }
+
+    fn array(&self) -> Option<&Py<PyAny>> {
+        match self {
+            Self::Array(array) => Some(array),
+            Self::Objects(objects) => Some(objects.array()),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn item<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Object<'py>> {
+        match self {
+            Self::Indices => index.into_bound_py_any(py),
+            Self::Sequence(items) => sequence_item(items.bind(py), index),
+            Self::Column(_) => self.list(py, &[index])?.get_item(0),
+            Self::Array(array) => array_item(array.bind(py), index),
+            Self::Objects(objects) => array_item(objects.array().bind(py), index),
+        }
+    }
+
+    pub fn list<'py>(&self, py: Python<'py>, indices: &[usize]) -> PyResult<Object<'py>> {
+        match self {
+            Self::Column(column) => {
+                column.bind(py).call_method1("pick", (arrays::index_array(py, indices)?,))
+            }
+            _ => arrays::list(py, indices, |&index| self.item(py, index)),
+        }
+    }
+
+    fn nested_lists<'py>(
+        &self,
+        py: Python<'py>,
+        dims: &[usize],
+        indices: &[usize],
+    ) -> PyResult<Object<'py>> {
+        let [outer, _, ..] = *dims else { return self.list(py, indices) };
+        let (mut left, each) = (indices, indices.len() / outer.max(1));
+        arrays::list(py, &vec![(); outer], |()| {
+            self.nested_lists(py, &dims[1..], left.split_off(..each).unwrap_or_default())
+        })
+    }
+}
+
+/// Where a draw writes its indices.
+pub enum Drawn<'py> {
+    One([usize; 1]),
+    Scratch(Vec<usize>),
+    Array(Fresh<'py>),
+}
+
+impl Drawn<'_> {
+    #[inline]
+    pub fn as_mut_slice(&mut self) -> &mut [usize] {
+        match self {
+            Self::One(index) => index,
+            Self::Scratch(indices) => indices,
+            Self::Array(array) => array.as_mut_slice(),
+        }
+    }
+}
+
+#[inline]
+fn sequence_item<'py>(items: &Object<'py>, index: usize) -> PyResult<Object<'py>> {
+    if let Ok(tuple) = items.cast_exact::<PyTuple>() {
+        tuple.get_item(index)
+    } else if let Ok(list) = items.cast_exact::<PyList>() {
+        list.get_item(index)
+    } else {
+        items.get_item(index)
+    }
+}
+
+fn array_item<'py>(array: &Object<'py>, index: usize) -> PyResult<Object<'py>> {
+    let typed = array.cast::<PyUntypedArray>()?;
+    // A row or a record would be a view, through which the population could be changed.
+    if typed.ndim() > 1 || typed.dtype().kind() == b'V' {
+        return array.get_item([index])?.get_item(0);
+    }
+    array.get_item(index)
+}
+
+/// `array[indices]`. NumPy's own indexing releases the GIL from 500 items on, and does not prefetch.
+fn take<'py>(
+    array: &Object<'py>,
+    dims: &[usize],
+    mut indices: Fresh<'py>,
+) -> PyResult<Object<'py>> {
+    let Some(source) = Plain::view(array) else {
+        // With an ellipsis, even an index of no dimensions gives an array.
+        return array.get_item((indices.into_object(), array.py().Ellipsis()));
+    };
+    let mut taken = Fresh::new(source.dtype(), &[dims, &source.shape()[1..]].concat())?;
+    let (from, to) = (source.as_slice::<u8>(), taken.as_mut_slice::<u8>());
+    let indices: &[usize] = indices.as_mut_slice();
+    let item_len = to.len() / indices.len().max(1);
+    Cost::of(indices.len(), 2.0 + item_len as f64 / 16.0).run(array.py(), || match item_len {
+        0 => {}
+        4 => gather(from, indices, to, 4),
+        8 => gather(from, indices, to, 8),
+        _ => gather(from, indices, to, item_len),
+    });
+    Ok(taken.into_object())
+}
+
+#[inline(always)]
+fn gather(from: &[u8], indices: &[usize], to: &mut [u8], item_len: usize) {
+    for (i, (to, index)) in to.chunks_exact_mut(item_len).zip(indices).enumerate() {
+        prefetch(from, indices.get(i + 32).unwrap_or(index) * item_len);
+        to.copy_from_slice(&from[index * item_len..][..item_len]);
+    }
+}

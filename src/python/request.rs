@@ -1,0 +1,142 @@
+//! A draw from changing weights, as `DynamicSampler` and `KeyedSampler` both make it.
+
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use super::Object;
+use super::arguments::Size;
+use super::arrays::Fresh;
+use super::locked::Cost;
+use super::rng::{Rng, Words};
+use super::stream::PyStream;
+use crate::weights::require_positive;
+use crate::{DynamicSampler, Result};
+
+/// The time of one walk down or up the tree, as part of a batch.
+pub fn tree_cost(count: usize) -> Cost {
+    Cost::of(count, 15.0)
+}
+
+pub struct Request {
+    pub size: Size,
+    replace: bool,
+    with_chances: bool,
+}
+
+/// One go at a [`Request`]. Without words it only checks.
+pub struct Attempt<'a> {
+    count: usize,
+    replace: bool,
+    words: Option<Words<'a>>,
+    pub out: &'a mut [usize],
+    /// Empty unless they were asked for.
+    chances: &'a mut [f64],
+}
+
+impl Request {
+    #[inline]
+    pub fn new(size: Option<&Object<'_>>, replace: bool, with_chances: bool) -> PyResult<Self> {
+        let size = Size::read(size)?;
+        if !replace {
+            size.refuse_tuple("without replacement")?;
+            if with_chances {
+                return Err(PyValueError::new_err("return_probabilities needs replace=True"));
+            }
+        }
+        Ok(Self { size, replace, with_chances })
+    }
+
+    /// Runs `attempt` under the sampler's lock to fill `out`, and returns the chances if they were
+    /// asked for. A foreign generator cannot be asked under the lock, so a check goes before it.
+    #[inline]
+    pub fn run<'py>(
+        &self,
+        py: Python<'py>,
+        (rng, own): (Rng<'_, 'py>, Option<&Py<PyStream>>),
+        out: &mut [usize],
+        mut attempt: impl FnMut(Attempt<'_>) -> PyResult<()>,
+    ) -> PyResult<Option<Object<'py>>> {
+        let (mut one, mut many) = ([0.0], None);
+        let chances = match self.size {
+            _ if !self.with_chances => &mut [],
+            Size::One => &mut one[..],
+            _ => many.insert(Fresh::new(numpy::dtype::<f64>(py), self.size.dims())?).as_mut_slice(),
+        };
+        if rng.is_foreign() {
+            attempt(self.check())?;
+        }
+        attempt(Attempt { words: Some(rng.words(own)?), out, chances, ..self.check() })?;
+        match many {
+            Some(chances) => Ok(Some(chances.into_object())),
+            None => self.with_chances.then(|| one[0].into_bound_py_any(py)).transpose(),
+        }
+    }
+
+    #[inline]
+    pub fn check(&self) -> Attempt<'_> {
+        let (count, replace) = (self.size.count(), self.replace);
+        Attempt { count, replace, words: None, out: &mut [], chances: &mut [] }
+    }
+
+    /// Whether asking for too many distinct items is a likelier mistake than lack of memory.
+    pub fn is_worth_checking_first(&self) -> bool {
+        !self.replace && self.size.count() > 1 << 20
+    }
+}
+
+/// What the caller gets.
+#[inline]
+pub fn pair<'py>(drawn: Object<'py>, chances: Option<Object<'py>>) -> PyResult<Object<'py>> {
+    match chances {
+        Some(chances) => (&drawn, chances).into_bound_py_any(drawn.py()),
+        None => Ok(drawn),
+    }
+}
+
+impl<'a> Attempt<'a> {
+    #[inline]
+    pub fn cost(&self) -> Cost {
+        tree_cost(self.out.len() * if self.replace { 1 } else { 3 })
+    }
+
+    /// Whether [`draw_shared`](Self::draw_shared) will do, when nothing is excluded.
+    pub fn only_reads(&self) -> bool {
+        self.replace
+    }
+
+    #[inline]
+    pub fn draw_shared(&mut self, sampler: &DynamicSampler) -> Result<()> {
+        let Some(words) = self.admit(sampler)? else { return Ok(()) };
+        sampler.sample_into(&mut words.reserve(self.count), self.out)?;
+        for (chance, &index) in self.chances.iter_mut().zip(&*self.out) {
+            *chance = sampler.weights()[index] / sampler.total();
+        }
+        Ok(())
+    }
+
+    pub fn draw_excluding(
+        &mut self,
+        sampler: &mut DynamicSampler,
+        exclude: &[usize],
+    ) -> Result<()> {
+        let mut rest = sampler.excluding(exclude)?;
+        if self.replace {
+            return self.draw_shared(&rest);
+        }
+        let Some(words) = self.admit(&rest)? else { return Ok(()) };
+        rest.sample_distinct_into(&mut words.for_private(), self.out)
+    }
+
+    pub fn draw_and_remove(&mut self, sampler: &mut DynamicSampler) -> Result<()> {
+        let Some(words) = self.admit(sampler)? else { return Ok(()) };
+        sampler.sample_and_remove_into(&mut words.for_private(), self.out)
+    }
+
+    /// Refuses before a shared stream has moved.
+    #[inline]
+    fn admit(&self, sampler: &DynamicSampler) -> Result<Option<Words<'a>>> {
+        require_positive(if self.replace { 0 } else { self.count }, sampler.count_positive())?;
+        Ok(self.words)
+    }
+}

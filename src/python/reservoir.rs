@@ -1,0 +1,270 @@
+//! `Reservoir`.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyList, PyType};
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
+
+use super::locked::{Cost, Held, Locked, hold};
+use super::population::Population;
+use super::rng::{Rng, Words};
+use super::weights::{Weights, with_numbers};
+use super::{Object, arguments, arrays, convert, fork, saving};
+use crate::cpu::vectorized;
+use crate::{Error, Reservoir, Result, Scale, Stream, memory, weights};
+
+/// A winner's item as `drawlots._convert` stores it, or `None` without a population.
+type Item = Option<Held<Py<PyAny>>>;
+
+/// What the result is made of. Pickles store the number.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Form {
+    Undecided = 0,
+    Positions = 1,
+    Array = 2,
+    List = 3,
+}
+
+impl Form {
+    const ALL: [Self; 4] = [Self::Undecided, Self::Positions, Self::Array, Self::List];
+
+    fn with(self, other: Self) -> Result<Self> {
+        let (low, high) = if self < other { (self, other) } else { (other, self) };
+        if low == Self::Positions && high != low {
+            return Err(Error::Mismatch("give a population with every batch, or with none".into()));
+        }
+        Ok(high)
+    }
+}
+
+struct State {
+    reservoir: Reservoir<Item>,
+    form: Form,
+    /// For an unseeded reservoir, the process that its stream was seeded in.
+    generation: Option<u64>,
+}
+
+impl State {
+    /// Gives an unseeded reservoir fresh randomness if it has come from another process or object.
+    fn claim(&mut self) {
+        if self.generation.is_some_and(|generation| generation != fork::generation()) {
+            self.reservoir.reseed(&mut Words::Unseeded.for_private());
+            self.generation = Some(fork::generation());
+        }
+    }
+
+    fn cost(&self) -> Cost {
+        Cost::of(self.reservoir.items().len(), 20.0)
+    }
+}
+
+/// Draws k items without replacement from weights that arrive in batches, in O(k) memory.
+///
+/// For one seed, the result does not depend on how the weights are cut into batches.
+///
+/// Parameters
+/// ----------
+/// k : int
+///     The number of items to draw.
+/// log : bool
+///     Whether the weights are log-weights or logits, where -inf means never.
+/// rng : int, Stream, numpy.random.Generator or None
+///     Seeds the reservoir. Those that will be merged need seeds of their own: see Stream.child.
+///
+/// Examples
+/// --------
+/// >>> reservoir = Reservoir(2)
+/// >>> reservoir.add([0, 1e-300])
+/// >>> reservoir.add([1e300])
+/// >>> reservoir.result()
+/// array([2, 1])
+#[pyclass(frozen, module = "drawlots", name = "Reservoir")]
+pub struct PyReservoir(Locked<State>);
+
+fn hold_all(items: &Bound<'_, PyList>) -> PyResult<Vec<Item>> {
+    let mut held = memory::with_capacity(items.len())?;
+    for item in items {
+        held.push(Some(hold(item.unbind())?));
+    }
+    Ok(held)
+}
+
+fn item_list<'py>(py: Python<'py>, items: &[Item]) -> PyResult<Object<'py>> {
+    arrays::list(py, items, |item| item.as_deref().into_bound_py_any(py))
+}
+
+fn items_in_order(reservoir: &Reservoir<Item>) -> Result<Vec<Item>> {
+    memory::collect(reservoir.result()?.into_iter().map(|(_, item)| item.clone()))
+}
+
+/// The arguments of `_load`.
+type Saved<'py> = (Bound<'py, PyBytes>, bool, u8, Option<Bound<'py, PyList>>);
+
+impl PyReservoir {
+    fn save<'py>(&self, py: Python<'py>) -> PyResult<Saved<'py>> {
+        let (saved, seeded, form, items) = self.0.read(py, State::cost, |state| {
+            let (saved, seeded) = (state.reservoir.to_bytes()?, state.generation.is_none());
+            let items = (state.form > Form::Positions).then(|| items_in_order(&state.reservoir));
+            Result::<_>::Ok((saved, seeded, state.form, items.transpose()?))
+        })?;
+        let items = items.map(|items| PyResult::Ok(item_list(py, &items)?.cast_into()?));
+        Ok((saving::bytes(py, &saved)?, seeded, form as u8, items.transpose()?))
+    }
+
+    fn restore((saved, seeded, form, items): Saved<'_>) -> PyResult<State> {
+        let form = Form::ALL.get(usize::from(form)).copied();
+        let form = form.filter(|&form| (form > Form::Positions) == items.is_some());
+        let items = items.as_ref().map(hold_all).transpose()?;
+        // Clones, so that a refusal drops no Python object while detached.
+        let reservoir = saving::load(&saved, |bytes| match &items {
+            Some(items) => Reservoir::from_bytes(bytes, items.iter().cloned()),
+            None => Reservoir::from_bytes(bytes, std::iter::repeat(None)),
+        })?;
+        Ok(State {
+            reservoir,
+            form: form.ok_or(Error::Damaged)?,
+            generation: (!seeded).then_some(0),
+        })
+    }
+}
+
+#[pymethods]
+impl PyReservoir {
+    #[new]
+    #[pyo3(signature = (k, *, log=false, rng=None))]
+    fn new(k: &Object<'_>, log: bool, rng: Option<&Object<'_>>) -> PyResult<Self> {
+        let (k, generation) = (arguments::count("k", k)?, rng.is_none().then(fork::generation));
+        let mut stream = Rng::read(rng)?.words(None)?.for_private();
+        let reservoir = Reservoir::new(k, arguments::scale(log), &mut stream);
+        Ok(Self(Locked::new(State { reservoir, form: Form::Undecided, generation })))
+    }
+
+    /// Take one batch of weights.
+    ///
+    /// Without a `population`, the items are positions in the whole stream. Give one with every
+    /// batch or with none. A mapping gives weights and population at once.
+    #[pyo3(signature = (weights, *, population=None))]
+    fn add<'py>(&self, weights: &Object<'py>, population: Option<&Object<'py>>) -> PyResult<()> {
+        let (py, scale) =
+            (weights.py(), self.0.peek(weights.py(), |state| state.reservoir.scale()));
+        let weights = Weights::read_flat(weights, scale)?;
+        let population = weights.population(population)?;
+        let form = match population {
+            _ if weights.len() == 0 => return Ok(()),
+            Population::Indices => Form::Positions,
+            Population::Array(_) => Form::Array,
+            _ => Form::List,
+        };
+        let (numbers, len) = (weights.numbers(), weights.len());
+        let check =
+            || with_numbers!(numbers, w => vectorized!(_ => weights::count_positive(w, scale)));
+        Cost::of(len, 0.25).run(py, check).map_err(|error| weights.explain(error))?;
+        let heat = self.0.write(
+            py,
+            |_| Cost::TINY,
+            |state| {
+                state.claim();
+                state.form.with(form).map(|_| state.reservoir.open_heat(len))
+            },
+        )?;
+        let heat =
+            Cost::of(len, 2.5).run(py, || with_numbers!(numbers, slice => heat.run(slice)))?;
+        let mut items = Vec::new();
+        if form > Form::Positions && heat.winners().len() > 0 {
+            let winners = memory::collect(heat.winners())?;
+            let stored = match &population {
+                Population::Array(array) => {
+                    convert(py, "store_array_items", (array, arrays::index_array(py, &winners)?))
+                }
+                _ => convert(py, "store_items", (population.list(py, &winners)?,)),
+            };
+            items = hold_all(stored?.cast()?)?;
+        }
+        let cost = |_: &State| Cost::of(heat.winners().len(), 20.0);
+        drop(self.0.write(py, cost, |state| {
+            let form = state.form.with(form)?;
+            let mut items = items.iter().cloned().chain(std::iter::repeat(None));
+            state.reservoir.close_heat(&heat, &mut items).inspect(|_| state.form = form)
+        })?);
+        Ok(())
+    }
+
+    /// Take in another reservoir's items: in distribution, as if its batches had come next.
+    ///
+    /// Raises ValueError if the two differ in `k` or `log`, or share their randomness.
+    fn merge(&self, other: &Bound<'_, Self>) -> PyResult<()> {
+        // Through a copy, so that no call holds two locks.
+        let (py, other) = (other.py(), Self::restore(other.get().save(other.py())?)?);
+        drop(self.0.write(
+            py,
+            |state| state.cost().and(other.cost()),
+            |state| {
+                let form = state.form.with(other.form)?;
+                state.reservoir.absorb(&other.reservoir).inspect(|_| state.form = form)
+            },
+        )?);
+        Ok(())
+    }
+
+    /// The items drawn so far, in draw order. Fewer than k if fewer weights were positive.
+    ///
+    /// Positions come as an int64 array, and items as an array if every population was one, and
+    /// else as a list.
+    fn result<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let (form, positions, items) =
+            self.0.read(py, State::cost, |State { reservoir, form, .. }| {
+                Result::<_>::Ok(match form {
+                    Form::Array | Form::List => (*form, Vec::new(), items_in_order(reservoir)?),
+                    _ => {
+                        let positions = reservoir.result()?.into_iter().map(|(at, _)| at as usize);
+                        (*form, memory::collect(positions)?, Vec::new())
+                    }
+                })
+            })?;
+        match form {
+            Form::Array => convert(py, "stored_as_array", (item_list(py, &items)?,)),
+            Form::List => convert(py, "stored_as_list", (item_list(py, &items)?,)),
+            _ => arrays::index_array(py, &positions),
+        }
+    }
+
+    /// The number of weights added or merged in, zeros included.
+    #[getter]
+    fn seen(&self, py: Python<'_>) -> u64 {
+        self.0.peek(py, |state| state.reservoir.seen())
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> String {
+        let (k, seen) = self.0.peek(py, |state| (state.reservoir.k(), state.reservoir.seen()));
+        format!("<Reservoir of {k} from {seen} weights>")
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        self.0.traverse(|state| state.reservoir.items().try_for_each(|i| visit.call(i.as_deref())))
+    }
+
+    fn __clear__(&self, py: Python<'_>) {
+        let empty = Reservoir::new(0, Scale::Linear, &mut Stream::new(0));
+        drop(self.0.write(
+            py,
+            |_| Cost::TINY,
+            |state| std::mem::replace(&mut state.reservoir, empty),
+        ));
+    }
+
+    fn __reduce__<'py>(slf: &Bound<'py, Self>) -> PyResult<saving::Reduced<'py>> {
+        saving::reduce(slf, slf.get().save(slf.py())?)
+    }
+
+    #[classmethod]
+    fn _load<'py>(
+        _: &Bound<'py, PyType>,
+        saved: Bound<'py, PyBytes>,
+        seeded: bool,
+        form: u8,
+        items: Option<Bound<'py, PyList>>,
+    ) -> PyResult<Self> {
+        let mut state = Self::restore((saved, seeded, form, items))?;
+        state.claim();
+        Ok(Self(Locked::new(state)))
+    }
+}

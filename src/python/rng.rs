@@ -1,0 +1,124 @@
+//! The `rng` argument, after Scientific Python's SPEC 7.
+
+use std::cell::Cell;
+
+use pyo3::prelude::*;
+use pyo3::types::PyInt;
+use rand::SeedableRng;
+use rand::rngs::SysRng;
+
+use super::stream::PyStream;
+use super::{Object, convert, fork};
+use crate::Stream;
+
+/// A sampler's own stream, or `None` if it is unseeded.
+pub type OwnStream = Option<Py<PyStream>>;
+
+/// An `rng` that has been checked but not advanced.
+pub enum Rng<'a, 'py> {
+    Unset,
+    Seed(u128),
+    Shared(&'a Bound<'py, PyStream>),
+    /// A Python function that advances some other generator to give a seed.
+    Seeder(Object<'py>),
+}
+
+impl<'a, 'py> Rng<'a, 'py> {
+    #[inline]
+    pub fn read(rng: Option<&'a Object<'py>>) -> PyResult<Self> {
+        rng.map_or(Ok(Self::Unset), Self::read_given)
+    }
+
+    fn read_given(rng: &'a Object<'py>) -> PyResult<Self> {
+        if let Ok(stream) = rng.cast_exact() {
+            return Ok(Self::Shared(stream));
+        }
+        if let Some(seed) = rng.cast_exact::<PyInt>().ok().and_then(|int| int.extract().ok()) {
+            return Ok(Self::Seed(seed));
+        }
+        let seed = convert(rng.py(), "seed_or_seeder", (rng,))?;
+        Ok(if seed.is_callable() { Self::Seeder(seed) } else { Self::Seed(seed.extract()?) })
+    }
+
+    /// Whether [`words`](Self::words) advances a generator, so that all checks must come first.
+    pub fn is_foreign(&self) -> bool {
+        matches!(self, Self::Seeder(_))
+    }
+
+    /// The randomness for one call.
+    #[inline]
+    pub fn words<'w>(self, own: Option<&'w Py<PyStream>>) -> PyResult<Words<'w>>
+    where
+        'a: 'w,
+    {
+        Ok(match self {
+            Self::Unset => own.map_or(Words::Unseeded, |own| Words::Shared(own.get())),
+            Self::Shared(stream) => Words::Shared(stream.get()),
+            Self::Seed(seed) => Words::Seeded(seed),
+            Self::Seeder(seeder) => Words::Seeded(seeder.call0()?.extract()?),
+        })
+    }
+
+    /// The stream for a new sampler to keep.
+    pub fn into_own(self, py: Python<'py>) -> PyResult<OwnStream> {
+        match self {
+            Self::Unset => Ok(None),
+            Self::Shared(stream) => Ok(Some(stream.clone().unbind())),
+            _ => Py::new(py, PyStream::from(self.into_seed()?)).map(Some),
+        }
+    }
+
+    /// A stream that nothing else draws from.
+    pub fn into_seed(self) -> PyResult<Stream> {
+        Ok(match self.words(None)? {
+            Words::Seeded(seed) => Stream::new(seed),
+            words => words.private(),
+        })
+    }
+}
+
+/// Where a call gets its words. This needs no interpreter, and moves nothing until it is asked.
+#[derive(Clone, Copy)]
+pub enum Words<'a> {
+    Unseeded,
+    Seeded(u128),
+    Shared(&'a PyStream),
+}
+
+impl Words<'_> {
+    /// A stream whose next `count` words are this call's alone. A call asks once.
+    #[inline]
+    pub fn reserve(self, count: usize) -> Stream {
+        match self {
+            Self::Unseeded => reserve_unseeded(count),
+            Self::Seeded(seed) => Stream::new(seed),
+            Self::Shared(stream) => stream.reserve(count),
+        }
+    }
+
+    /// The words for a core method that seeds a private stream.
+    pub fn for_private(self) -> Stream {
+        self.reserve(Stream::PRIVATE_WORDS)
+    }
+
+    pub fn private(self) -> Stream {
+        Stream::private(&mut self.for_private())
+    }
+}
+
+/// Each thread has a stream from the system's entropy, and gets a new one after a fork.
+#[inline]
+fn reserve_unseeded(count: usize) -> Stream {
+    thread_local! {
+        static LOCAL: Cell<(u64, Stream)> = const { Cell::new((0, Stream::new(0))) };
+    }
+    LOCAL.with(|local| {
+        let (generation, mut stream) = local.replace((0, Stream::new(0)));
+        if generation != fork::generation() {
+            stream = Stream::try_from_rng(&mut SysRng).expect("Python itself needs system entropy");
+        }
+        let reserved = stream.reserve(count);
+        local.set((fork::generation(), stream));
+        reserved
+    })
+}
