@@ -1,6 +1,6 @@
 """Aliases for type checkers. Nothing imports this module at run time."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, SupportsFloat, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,6 +22,13 @@ class SparseMatrix(Protocol):
     def tocsr(self) -> Any: ...
 
 
+class WeightsByKey(Protocol[K]):
+    """What dict() takes for a mapping."""
+
+    def keys(self) -> Iterable[K]: ...
+    def __getitem__(self, key: K, /) -> SupportsFloat: ...
+
+
 class Dataset(Protocol[T_co]):
     """Items by position, which need not be iterable."""
 
@@ -34,7 +41,7 @@ Floats: TypeAlias = NDArray[np.float64]
 
 Weights: TypeAlias = Iterable[SupportsFloat] | SupportsArray
 WeightRows: TypeAlias = Iterable["Weights | WeightRows"]
-KeyedWeights: TypeAlias = Mapping[K, SupportsFloat] | Iterable[tuple[K, SupportsFloat]]
+KeyedWeights: TypeAlias = WeightsByKey[K] | Iterable[tuple[K, SupportsFloat]]
 Population: TypeAlias = Iterable[K] | Dataset[K]
 
 # Not SupportsIndex, which every array has too.
