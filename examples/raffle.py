@@ -1,0 +1,24 @@
+"""A raffle from a pandas table: each ticket has the same chance, and nobody wins twice."""
+
+import drawlots
+import pandas as pd
+
+entries = pd.DataFrame(
+    {"tickets": [12, 1, 5, 0, 30, 2], "town": ["Oslo", "Lima", "Pune", "Cork", "Kobe", "Graz"]},
+    index=pd.Index([101, 102, 105, 108, 113, 121], name="entry"),
+)
+PRIZES = ["first", "second", "third"]
+
+
+def raffle(rng):
+    # The result is in draw order. Only the first prize goes in proportion to the tickets: each
+    # later one is drawn among the entries that are left.
+    winners = drawlots.draw(
+        entries["tickets"], len(PRIZES), population=entries.index, replace=False, rng=rng
+    )
+    return entries.loc[winners].assign(prize=PRIZES)
+
+
+if __name__ == "__main__":
+    # Whoever has the table, the seed and this version of drawlots can check the result.
+    print(raffle(rng=2718))
