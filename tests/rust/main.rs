@@ -1,0 +1,17 @@
+//! Tests of the public interface. They are one binary because linking costs more than running.
+//!
+//! All are seeded. They are exact where a generator of chosen words or an oracle allows, and else
+//! statistical, at a level that a right sampler misses about once in 10^7 seeds.
+
+mod alias;
+mod dynamic;
+mod errors;
+mod once;
+mod orders;
+mod properties;
+mod race;
+mod reservoir;
+mod saved;
+mod stream;
+mod support;
+mod types;

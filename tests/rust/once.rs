@@ -1,0 +1,154 @@
+//! Weights used once, with replacement: the block search, the temporary table, rows and workers.
+
+use drawlots::Scale::{Linear, Log};
+use drawlots::{Draw, Scale, Stream};
+
+use crate::support::*;
+
+/// Around the 16 lanes and the blocks of 128.
+fn lens() -> impl Iterator<Item = usize> {
+    (1..=19).chain([31, 32, 33, 111, 112, 113, 127, 128, 129, 143, 144, 145, 255, 256, 257, 400])
+}
+
+/// About `draws` draws, made `count` at a time from copies of one row.
+fn repeated(row: &[f64], scale: Scale, count: usize, draws: usize) -> Vec<usize> {
+    let draw = Draw::with_replacement(count).scale(scale).rows(row.len());
+    draw.sample(&mut Stream::new(row.len() as u128), &row.repeat(draws / count)).unwrap()
+}
+
+fn check(row: &[f64], scale: Scale, count: usize, draws: usize) {
+    let counts = tally(repeated(row, scale, count, draws), row.len());
+    assert_fits(&counts, &chances(row, scale), (row.len(), scale, count, row[0]));
+}
+
+#[test]
+fn the_search_finds_a_lone_weight_anywhere() {
+    for len in lens() {
+        for (scale, weight) in [(Linear, 0.3), (Log, -900.0)] {
+            let mut diagonal = vec![never(scale); len * len];
+            diagonal.iter_mut().step_by(len + 1).for_each(|to| *to = weight);
+            let draw = Draw::with_replacement(1).scale(scale).rows(len);
+            let drawn = draw.sample(&mut Stream::new(1), &diagonal).unwrap();
+            assert!(drawn.into_iter().eq(0..len), "{len} {scale:?}");
+        }
+    }
+}
+
+#[test]
+fn the_search_gives_the_right_shares_at_each_length() {
+    for len in lens() {
+        let (weights, count) = (small_weights(len), 1 + len / 50);
+        check(&weights, Linear, count, 1500);
+        check(&logs(&weights, len as f64 * 10.0 - 900.0), Log, count, 1000);
+    }
+}
+
+#[test]
+fn a_power_of_two_does_not_change_the_search() {
+    for len in lens() {
+        let plain = repeated(&small_weights(len), Linear, 1, 30);
+        for exponent in [-1074, -700, -400, 600, 1021] {
+            let scaled = times(&small_weights(len), pow2(exponent));
+            assert_eq!(repeated(&scaled, Linear, 1, 30), plain, "{len} 2^{exponent}");
+        }
+    }
+}
+
+#[test]
+fn the_search_rejects_what_its_ceiling_adds() {
+    // The ceiling is exact at powers of two and 6% high at these logits, or nine standard errors.
+    for row in [vec![0.0, -0.386], [0.0, -0.386, -1.079, -0.693].repeat(5)] {
+        let drawn = repeated(&row, Log, 2, 100_000);
+        let high = |index: usize| usize::from(matches!(index % 4, 1 | 2));
+        let mut shares = [0.0; 2];
+        chances(&row, Log).iter().enumerate().for_each(|(i, chance)| shares[high(i)] += chance);
+        assert_fits(&tally(drawn.into_iter().map(high), 2), &shares, &row);
+    }
+}
+
+#[test]
+fn hard_weights_give_the_right_shares_in_both_engines() {
+    let cases: [(&[f64], Scale); 9] = [
+        (&[0.2, 0.2, 0.0], Linear),
+        (&[1e308, 1e308, 0.0], Linear),
+        (&[1e-300, 3e-300, 0.0], Linear),
+        (&[TINY, 0.0, 3.0 * TINY], Linear),
+        (&[1.0, -0.0], Linear),
+        (&[-900.0, -901.0], Log),
+        (&[-1e308, 1e308], Log),
+        (&[f64::MIN, NEVER, f64::MIN], Log),
+        (&[0.0, -1e30, -750.0], Log),
+    ];
+    for (row, scale) in cases {
+        [1, 500, 3000].into_iter().for_each(|count| check(row, scale, count, 3000));
+    }
+}
+
+#[test]
+fn rounding_never_leads_to_a_zero() {
+    let weights = [0.0, 0.1].repeat(50_000);
+    for draw in [Draw::with_replacement(500), Draw::with_replacement(100_000)] {
+        let drawn = draw.sample(&mut Stream::new(2), &weights).unwrap();
+        assert_eq!(tally(drawn.iter().map(|index| index % 2), 2)[0], 0);
+        assert_fits(&tally(drawn.iter().map(|index| index / 10_000), 10), &[0.1; 10], draw);
+    }
+}
+
+/// Each engine, with a width that is far inside its limits.
+fn engines() -> [(Draw, usize); 7] {
+    let (with, without) = (Draw::with_replacement, Draw::without_replacement);
+    [
+        (with(1), 50),
+        (with(3), 300),
+        (with(70), 21),
+        (without(3), 600),
+        (without(3).scale(Log), 600),
+        (without(7), 9),
+        (without(700), 1100),
+    ]
+}
+
+#[test]
+fn each_row_draws_from_its_own_weights() {
+    for (draw, width) in engines() {
+        let live = |row: usize, column: usize| !(row + column).is_multiple_of(5);
+        let weight =
+            |i: usize| if live(i / width, i % width) { 1e3 + (i / width) as f64 } else { 0.0 };
+        let weights: Vec<_> = (0..130 * width).map(weight).collect();
+        let drawn = draw.rows(width).sample(&mut Words(&[3, 4]), &weights).unwrap();
+        let count = drawn.len() / 130;
+        assert!(drawn.iter().enumerate().all(|(i, &column)| live(i / count, column)), "{draw:?}");
+        // The first row draws as it does alone, and no row minds those that come after it.
+        let first = draw.sample(&mut Words(&[3, 4]), &weights[..width]).unwrap();
+        let some = draw.rows(width).sample(&mut Words(&[3, 4]), &weights[..17 * width]).unwrap();
+        assert!(first == drawn[..count] && some == drawn[..17 * count], "{draw:?}");
+    }
+}
+
+#[test]
+fn workers_do_not_change_the_draws() {
+    let weights: Vec<_> = small_weights(600_000).iter().map(|weight| weight + 0.5).collect();
+    let mut cases: Vec<_> = engines().map(|(draw, width)| (draw.rows(width), width)).into();
+    cases.push((Draw::with_replacement(200_001), 0));
+    for (draw, width) in cases {
+        // Just enough work for a second thread.
+        let len = match width {
+            0 => 100,
+            50 | 300 | 600 => 600_000 / width * width,
+            _ => 80_000 / width * width,
+        };
+        let sample = |workers| draw.workers(workers).sample(&mut Words(&[5, 6]), &weights[..len]);
+        assert!(sample(0).unwrap() == sample(usize::MAX).unwrap(), "{draw:?}");
+    }
+}
+
+#[test]
+fn an_empty_draw_still_takes_two_words() {
+    for draw in [Draw::with_replacement(0), Draw::without_replacement(0)] {
+        let mut stream = Stream::new(7);
+        assert_eq!((draw.sample(&mut stream, &[1.0]), stream.position()), (Ok(vec![]), 2));
+    }
+    for (draw, width) in engines() {
+        assert_eq!(draw.rows(width).sample::<_, f64>(&mut Stream::new(7), &[]), Ok(vec![]));
+    }
+}

@@ -1,0 +1,176 @@
+//! Without replacement: every order of a small draw against its exact chance, in each engine.
+
+use drawlots::Scale::{Linear, Log};
+use drawlots::{Draw, DynamicSampler, Reservoir, Scale, Stream};
+use rand::RngExt;
+
+use crate::support::*;
+
+/// Makes this many samples of `k`, one after another, or none if it cannot take these weights.
+type Engine = fn(&mut Stream, &[f64], Scale, usize, usize) -> Option<Vec<usize>>;
+
+const ONCE: Engine = |rng, weights, scale, k, trials| {
+    let draw = Draw::without_replacement(k).scale(scale).rows(weights.len());
+    Some(draw.sample(rng, &weights.repeat(trials)).unwrap())
+};
+
+const DYNAMIC: Engine = |rng, weights, scale, k, trials| {
+    let mut sampler = DynamicSampler::new(weights).ok().filter(|_| scale == Linear)?;
+    let mut out = vec![0; k * trials];
+    out.chunks_mut(k).for_each(|out| sampler.sample_distinct_into(rng, out).unwrap());
+    Some(out)
+};
+
+const BATCHES: Engine = |rng, weights, scale, k, trials| {
+    let sample = |_| {
+        let mut reservoir = Reservoir::new(k, scale, rng);
+        let len = rng.random_range(weights.len().div_ceil(4)..=weights.len());
+        weights.chunks(len).for_each(|batch| reservoir.add(batch).unwrap());
+        winners(&reservoir)
+    };
+    Some((0..trials).flat_map(sample).collect())
+};
+
+const MERGES: Engine = |rng, weights, scale, k, trials| {
+    let sample = |_| {
+        let (front, rest) = weights.split_at(rng.random_range(0..weights.len()));
+        let (middle, back) = rest.split_at(rng.random_range(0..=rest.len()));
+        let [mut first, mut second] = [(); 2].map(|()| Reservoir::new(k, scale, rng));
+        first.add(front).unwrap();
+        second.add(middle).unwrap();
+        first.merge(&second).unwrap();
+        first.add(back).unwrap();
+        winners(&first)
+    };
+    Some((0..trials).flat_map(sample).collect())
+};
+
+/// The chance of each sequence of `k` indices, read as the digits of a number.
+fn order_chances(weights: &[f64], scale: Scale, k: usize) -> Vec<f64> {
+    if k == 0 {
+        return vec![1.0];
+    }
+    let after = |(first, chance): (usize, f64)| {
+        let mut left = weights.to_vec();
+        left[first] = never(scale);
+        match chance > 0.0 {
+            true => times(&order_chances(&left, scale, k - 1), chance),
+            false => vec![0.0; weights.len().pow(k as u32 - 1)],
+        }
+    };
+    chances(weights, scale).into_iter().enumerate().flat_map(after).collect()
+}
+
+fn check_orders(drawn: &[usize], places: &[usize], weights: &[f64], scale: Scale, k: usize) {
+    let digit =
+        |index: &usize| places.iter().position(|place| place == index).expect("a zero was drawn");
+    let number = |order: &[usize]| order.iter().fold(0, |n, index| n * places.len() + digit(index));
+    let chances = order_chances(weights, scale, k);
+    assert_fits(&tally(drawn.chunks(k).map(number), chances.len()), &chances, (weights, places, k));
+}
+
+/// Spreads each case over `width` positions, with zeros between.
+fn check_engine(engine: Engine, width: usize, trials: usize) {
+    let classic = [10.0, 5.0, 1.0, 1.0];
+    let cases = [
+        (classic.to_vec(), Linear, 4, 6 * trials),
+        (logs(&classic, -900.0), Log, 4, 3 * trials),
+        (times(&classic, 1.5e307), Linear, 3, 2 * trials),
+        (times(&classic, TINY), Linear, 2, trials),
+        (vec![0.5, 2.0, 0.9, 1.0], Linear, 2, trials),
+        (vec![1.0, 3.0, 0.0, 2.0], Linear, 1, trials),
+        (vec![1e-309, 3e-309], Linear, 2, trials),
+        (vec![1e308, 1e308, 0.0], Linear, 2, trials / 2),
+        (vec![TINY, 1e308, 3.0 * TINY], Linear, 3, trials / 2),
+        (vec![TINY, 1e308, 3.0 * TINY, 1e308], Linear, 4, trials / 2),
+        (vec![-900.0, -901.0], Log, 1, trials),
+        (vec![0.0, -1e30, -1e30], Log, 3, trials / 2),
+        (vec![f64::MAX, f64::MIN, f64::MAX, f64::MIN], Log, 3, trials / 2),
+        (vec![1e308, -1e308], Log, 2, 20),
+        (vec![0.0, TINY], Linear, 1, 20),
+        (vec![1.0, -0.0], Linear, 1, 20),
+    ];
+    let mut rng = Stream::new(width as u128);
+    for (weights, scale, k, trials) in cases {
+        let places = &[width - 1, 0, width / 2, width / 4][..weights.len()];
+        let mut row = vec![never(scale); width];
+        places.iter().zip(&weights).for_each(|(&place, &weight)| row[place] = weight);
+        if let Some(drawn) = engine(&mut rng, &row, scale, k, trials) {
+            assert_eq!(drawn.len(), k * trials);
+            check_orders(&drawn, places, &weights, scale, k);
+        }
+    }
+}
+
+#[test]
+fn the_full_field_race() {
+    check_engine(ONCE, 4, 2000);
+    check_engine(ONCE, 19, 600);
+}
+
+/// Weights go to the tree; log-weights and totals that overflow go to the sieved race.
+#[test]
+fn the_one_shot_tree_and_the_sieved_race() {
+    check_engine(ONCE, 520, 400);
+}
+
+#[test]
+fn the_dynamic_tree() {
+    check_engine(DYNAMIC, 4, 1000);
+    check_engine(DYNAMIC, 600, 500);
+}
+
+#[test]
+fn the_dynamic_race() {
+    // The dust makes the draw a large share, and comes after the four that count.
+    let (mut row, places, classic) = ([1e-200; 100], [99, 0, 50, 25], [10.0, 5.0, 1.0, 1.0]);
+    places.iter().zip(classic).for_each(|(&place, weight)| row[place] = weight);
+    let drawn = DYNAMIC(&mut Stream::new(1), &row, Linear, 100, 2000).unwrap();
+    let fronts: Vec<_> = drawn.chunks(100).flat_map(|order| &order[..4]).copied().collect();
+    check_orders(&fronts, &places, &classic, Linear, 4);
+}
+
+#[test]
+fn a_reservoir_in_batches() {
+    check_engine(BATCHES, 4, 500);
+}
+
+#[test]
+fn merged_reservoirs() {
+    check_engine(MERGES, 6, 500);
+}
+
+#[test]
+fn each_step_of_a_long_sample_is_in_proportion_to_what_is_left() {
+    // A few giants make the tree's batches repeat themselves. The sample outlasts several batches.
+    let (levels, class) = ([3000.0, 100.0, 1.0], |index: usize| (index % 400).min(10).div_ceil(9));
+    let weights: Vec<_> = (0..16_000).map(|index| levels[class(index)]).collect();
+    let mut rng = Stream::new(2);
+    for engine in [ONCE, DYNAMIC, BATCHES, MERGES] {
+        let mut counts = [0; 10];
+        for sample in engine(&mut rng, &weights, Linear, 200, 20).unwrap().chunks(200) {
+            assert_distinct_and_positive(sample, &weights, Linear);
+            let mut left = [40.0 * levels[0], 360.0 * levels[1], 15_600.0 * levels[2]];
+            for class in sample.iter().map(|&index| class(index)) {
+                // A random point in the drawn class's share of what is left is uniform.
+                let point = left[..class].iter().sum::<f64>() + rng.random::<f64>() * left[class];
+                counts[(point / left.iter().sum::<f64>() * 10.0) as usize] += 1;
+                left[class] -= levels[class];
+            }
+        }
+        assert_fits(&counts, &[0.1; 10], "steps");
+    }
+}
+
+#[test]
+fn geometric_weights_are_drawn_to_the_last() {
+    for width in [1000, 100_000] {
+        let weight = |i: usize| if i < 1000 { pow2(-(i as i32)) } else { 0.0 };
+        let weights: Vec<_> = (0..width).map(weight).collect();
+        for engine in [ONCE, DYNAMIC, BATCHES, MERGES] {
+            let drawn = engine(&mut Stream::new(3), &weights, Linear, 1000, 1).unwrap();
+            assert_eq!(tally(drawn.iter().copied(), 1000), [1; 1000]);
+            assert!(drawn.iter().enumerate().all(|(place, index)| place.abs_diff(*index) < 40));
+        }
+    }
+}

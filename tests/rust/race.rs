@@ -1,0 +1,115 @@
+//! Large samples without replacement, index for index against a plain sort of finishing times.
+
+use drawlots::Scale::{Linear, Log};
+use drawlots::{Draw, DynamicSampler, Scale, Stream};
+
+use crate::support::*;
+
+fn cases(len: usize) -> Vec<(&'static str, Vec<f64>, Scale)> {
+    let mut cases = Vec::new();
+    for (name, weights) in shapes(len) {
+        if matches!(name, "uniform" | "rising" | "sparse" | "any size") {
+            cases.push((name, logs(&weights, 3.0), Log));
+        }
+        cases.push((name, weights, Linear));
+    }
+    cases.push(("overflowing", times(&small_weights(len), 2e307), Linear));
+    cases
+}
+
+fn once(k: usize, scale: Scale, weights: &[f64]) -> Vec<usize> {
+    Draw::without_replacement(k).scale(scale).sample(&mut Stream::new(1), weights).unwrap()
+}
+
+fn streamed(k: usize, scale: Scale, weights: &[f64], batch: usize) -> Vec<usize> {
+    let mut reservoir = reservoir(k, scale, 1);
+    weights.chunks(batch).for_each(|batch| reservoir.add(batch).unwrap());
+    winners(&reservoir)
+}
+
+/// A one-shot sieved race gives each row a child stream.
+fn sieved_order(row: u64, weights: &[f64], scale: Scale) -> Vec<usize> {
+    finishers(&log_times(&private(1).child(row), weights, scale))
+}
+
+#[test]
+fn the_full_field_finishes_in_order() {
+    for len in [2, 3, 15, 16, 17, 18, 33, 255, 256, 257, 1025, 4500] {
+        for (name, weights, scale) in cases(len) {
+            let order = finishers(&log_times(&private(1), &weights, scale));
+            for k in [len / 2, len - 1, len].map(|k| k.min(order.len())) {
+                if k > 1 && k >= len / 3 {
+                    assert!(once(k, scale, &weights) == order[..k], "{name} {scale:?} {len} {k}");
+                }
+            }
+            if order.len() == len && len > 200 && scale == Linear && name != "overflowing" {
+                let (mut sampler, mut out) =
+                    (DynamicSampler::new(&weights).unwrap(), vec![0; len - 9]);
+                sampler.sample_distinct_into(&mut Stream::new(1), &mut out).unwrap();
+                assert!(out == order[..len - 9], "{name} {len}");
+            }
+        }
+    }
+}
+
+#[test]
+fn rows_of_the_full_field_run_on_consecutive_words() {
+    for (width, rows) in [(5, 500), (100, 25), (1500, 3)] {
+        // Beside this logit the leading bits of all times tie, so the ranking looks the words up again.
+        for (scale, weight) in [(Linear, 1.0), (Log, -1e30)] {
+            let times = log_times(&private(1), &vec![1.0; width * rows], Linear);
+            let right = times.chunks(width).flat_map(|row| finishers(row)[..width - 2].to_vec());
+            let draw = Draw::without_replacement(width - 2).scale(scale).rows(width);
+            let drawn = draw.sample(&mut Stream::new(1), &vec![weight; width * rows]).unwrap();
+            assert!(right.eq(drawn), "{width} {scale:?}");
+        }
+    }
+}
+
+#[test]
+fn the_sieve_of_a_reservoir_loses_no_winner() {
+    for (name, weights, scale) in cases(3000) {
+        let order = finishers(&log_times(&private(1), &weights, scale));
+        for (k, batch) in [(1, 3000), (2, 7), (17, 65), (100, 3000), (300, 257), (4000, 1000)] {
+            let right = &order[..k.min(order.len())];
+            assert!(streamed(k, scale, &weights, batch) == right, "{name} {scale:?} {k}");
+        }
+    }
+}
+
+#[test]
+fn the_sieve_holds_at_every_scale() {
+    let weights = small_weights(400);
+    let order = finishers(&log_times(&private(1), &weights, Linear));
+    for exponent in (-1074..=1021).step_by(19).chain(-12..6).chain([1021]) {
+        let scaled = times(&weights, pow2(exponent));
+        assert_eq!(streamed(8, Linear, &scaled, 100), order[..8], "2^{exponent}");
+    }
+    for shift in [-1e6, -700.0, -8.0, -5.0, -3.0, 0.0, 700.0, 1e6] {
+        assert_eq!(streamed(8, Log, &logs(&weights, shift), 100), order[..8], "{shift}");
+    }
+}
+
+#[test]
+fn the_one_shot_sieve_loses_no_winner() {
+    for (name, weights, scale) in cases(5000) {
+        if scale == Log || name == "overflowing" {
+            let right = [0, 1].map(|row| sieved_order(row, &weights, scale)[..40].to_vec());
+            let draw = Draw::without_replacement(40).scale(scale).rows(5000);
+            let drawn = draw.sample(&mut Stream::new(1), &weights.repeat(2)).unwrap();
+            assert_eq!(drawn, right.concat(), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_huge_logit_swallows_none_of_the_randomness() {
+    for shift in [1e12, -1e15, pow2(52), 1e30, -1e30, f64::MAX, f64::MIN] {
+        let logits: Vec<_> = small_weights(1000).iter().map(|step| step + shift).collect();
+        let steps: Vec<_> = logits.iter().map(|logit| logit - shift).collect();
+        let order = finishers(&log_times(&private(1), &steps, Log));
+        assert!(once(600, Log, &logits) == order[..600], "{shift}");
+        assert_eq!(streamed(20, Log, &logits, 300), order[..20], "{shift}");
+        assert_eq!(once(5, Log, &logits), sieved_order(0, &steps, Log)[..5], "{shift}");
+    }
+}
