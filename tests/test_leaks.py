@@ -128,12 +128,13 @@ def test_removed_keys_are_released_at_once(remove, count):
         lambda node, weights, rng: drawlots.draw(weights, population=[node, 0], rng=rng),
     ],
 )
+@pytest.mark.usefixtures("few_objects")
 def test_a_refused_call_keeps_no_reference(call):
     arguments = Node(), np.array([1.0, -1.0]), Stream(0)
     before = list(map(sys.getrefcount, arguments))
     with pytest.raises(ValueError):
         call(*arguments)
-    gc.collect(0)
+    gc.collect()
     assert list(map(sys.getrefcount, arguments)) == before
 
 

@@ -309,7 +309,7 @@ def test_concurrent_batches_give_the_result_of_some_order():
         assert reservoir.result().tolist() in orders
 
 
-def test_of_racing_merges_of_one_reservoir_one_succeeds():
+def test_racing_merges_take_in_a_reservoir_at_most_once():
     def merge(into, other):
         with contextlib.suppress(ValueError):
             into.merge(other)
@@ -320,6 +320,7 @@ def test_of_racing_merges_of_one_reservoir_one_succeeds():
         b.add(WIDE[1:])
         # In both directions, which would deadlock if a merge held two locks.
         together(*[partial(merge, a, b), partial(merge, b, a)] * 2)
+        # Each reads the other at one moment, so opposite merges may both succeed, once.
         assert (a.seen, b.seen) in [(39_999, 19_999), (20_000, 39_999), (39_999, 39_999)]
         assert len(set(a.result())) == len(set(b.result())) == 5000
 
