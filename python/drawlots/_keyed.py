@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-import copyreg
 from collections.abc import ItemsView, Iterator, MutableMapping, ValuesView
+from copyreg import __newobj__  # type: ignore[attr-defined]  # The stubs lack it.
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat, TypeVar, overload
 
 from ._core import KeyedCore
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 K = TypeVar("K")
 T = TypeVar("T")
+_NO_DEFAULT = object()
 
 
 class KeyedSampler(KeyedCore[K], MutableMapping[K, float]):
@@ -50,17 +51,19 @@ class KeyedSampler(KeyedCore[K], MutableMapping[K, float]):
     def pop(self, key: K, /) -> float: ...
     @overload
     def pop(self, key: K, default: T, /) -> float | T: ...
-    def pop(self, key: K, default: object = ..., /) -> object:
+    def pop(self, key: K, default: object = _NO_DEFAULT, /) -> object:
         """Delete a key and return its weight. If it is absent, return `default` if given."""
         weight = self._pop(key)
-        if weight is None and default is ...:
+        if weight is None and default is _NO_DEFAULT:
             raise KeyError(key)
         return default if weight is None else weight
 
     def items(self) -> ItemsView[K, float]:
+        """A view of the pairs. Each iteration is over a snapshot."""
         return _Items(self)
 
     def values(self) -> ValuesView[float]:
+        """A view of the weights. Each iteration is over a snapshot."""
         return _Values(self)
 
     def __repr__(self) -> str:
@@ -68,7 +71,7 @@ class KeyedSampler(KeyedCore[K], MutableMapping[K, float]):
 
     # The state is set after the object exists, so that keys may refer back to it.
     def __reduce__(self) -> tuple[Any, ...]:
-        return copyreg.__newobj__, (type(self),), (*self._save(), vars(self))
+        return __newobj__, (type(self),), (*self._save(), vars(self))
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         saved, stream, keys, attributes = state
@@ -101,4 +104,4 @@ class _Values(ValuesView[float]):
         return iter(self._mapping._snapshot()[1])
 
     def __contains__(self, weight: object) -> bool:
-        return weight in iter(self)
+        return weight in self._mapping._snapshot()[1]

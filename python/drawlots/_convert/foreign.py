@@ -1,43 +1,43 @@
-"""Recognising other libraries' containers without importing those libraries."""
+"""Recognising other libraries' types without importing those libraries."""
 
+import functools
 import sys
+from collections.abc import Callable
+
+# A kind, a module, and its classes of that kind. The first match counts.
+_KINDS = (
+    ("masked", "numpy.ma", "MaskedArray"),
+    ("numpy", "numpy", "ndarray generic"),
+    ("buffer", "array", "array"),
+    ("buffer", "builtins", "memoryview"),
+    ("text", "builtins", "str bytes bytearray"),
+    ("series", "pandas", "Series"),
+    ("pandas", "pandas", "Index"),
+    ("pandas", "pandas.api.extensions", "ExtensionArray"),
+    ("polars", "polars", "Series"),
+    ("arrow", "pyarrow", "Array ChunkedArray"),
+    ("tensor", "torch", "Tensor"),
+    ("sparse", "scipy.sparse", "sparray spmatrix"),
+    ("frame", "pandas", "DataFrame"),
+    ("frame", "polars", "DataFrame LazyFrame"),
+    ("frame", "pyarrow", "Table RecordBatch"),
+    ("arrow scalar", "pyarrow", "Scalar"),
+    ("null", "types", "NoneType"),
+    ("null", "pandas.api.typing", "NAType"),
+    ("decimal", "decimal", "Decimal"),
+    ("mapping", "collections.abc", "Mapping"),
+    ("set", "collections.abc", "Set"),
+)
 
 
-def is_a(value: object, module: str, *classes: str) -> bool:
-    """Whether `value` is one of the classes. If their module is not loaded, it cannot be."""
-    loaded = sys.modules.get(module)
-    return loaded is not None and any(isinstance(value, getattr(loaded, c, ())) for c in classes)
+def _find_kind(cls: type) -> str:
+    for kind, module, names in _KINDS:
+        # If a module is not loaded, nothing can be of its classes.
+        loaded = sys.modules.get(module)
+        if any(issubclass(cls, getattr(loaded, name, ())) for name in names.split()):
+            return kind
+    return "other"
 
 
-def is_pandas_column(value: object) -> bool:
-    return is_a(value, "pandas", "Series", "Index") or is_a(
-        value, "pandas.api.extensions", "ExtensionArray"
-    )
-
-
-def is_polars_column(value: object) -> bool:
-    return is_a(value, "polars", "Series")
-
-
-def is_arrow_column(value: object) -> bool:
-    return is_a(value, "pyarrow", "Array", "ChunkedArray")
-
-
-def is_tensor(value: object) -> bool:
-    return is_a(value, "torch", "Tensor")
-
-
-def is_masked(value: object) -> bool:
-    return is_a(value, "numpy.ma", "MaskedArray")
-
-
-def is_sparse(value: object) -> bool:
-    return is_a(value, "scipy.sparse", "sparray", "spmatrix")
-
-
-def is_frame(value: object) -> bool:
-    return (
-        is_a(value, "pandas", "DataFrame")
-        or is_a(value, "polars", "DataFrame", "LazyFrame")
-        or is_a(value, "pyarrow", "Table", "RecordBatch")
-    )
+# The search takes longer than a whole draw from a short column.
+kind_of: Callable[[type], str] = functools.lru_cache(maxsize=128)(_find_kind)

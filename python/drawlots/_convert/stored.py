@@ -4,10 +4,16 @@ An item from a flat array is a NumPy scalar, which knows its dtype. A row or a r
 length one. Any other object is a tuple of length one.
 """
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from .foreign import kind_of
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 def store_items(items: list[Any]) -> list[Any]:
@@ -35,8 +41,9 @@ def stored_as_array(stored: list[Any]) -> NDArray[Any]:
         return np.fromiter(stored_as_list(stored), object, len(stored))
     if isinstance(stored[0], np.generic):
         return np.array(stored)
-    join = np.concatenate if type(stored[0]) is np.ndarray else np.ma.concatenate
-    return join(stored)
+    join: Any = np.ma.concatenate if kind_of(type(stored[0])) == "masked" else np.concatenate
+    joined: NDArray[Any] = join(stored)
+    return joined
 
 
 def _unwrap(item: Any) -> Any:
@@ -46,4 +53,13 @@ def _unwrap(item: Any) -> Any:
 def _layout(item: Any) -> tuple[Any, ...] | None:
     if isinstance(item, tuple):
         return None
-    return item.dtype.kind, item.dtype.names, item.shape, getattr(item, "mask", None) is None
+    return _family(item.dtype), item.shape, kind_of(type(item))
+
+
+def _family(dtype: np.dtype[Any]) -> object:
+    """Equal for dtypes that widen without loss. Dates do not: a finer unit has a shorter range."""
+    if dtype.kind not in "mMV":
+        return dtype.kind
+    if dtype.names is None:
+        return dtype.str
+    return tuple((name, dtype[name].shape, _family(dtype[name].base)) for name in dtype.names)

@@ -1,136 +1,153 @@
 """Any container of weights, as a native array. The core checks the values."""
 
-import array
+from __future__ import annotations
+
+import itertools
 import math
 import numbers
 import reprlib
-from collections.abc import Iterable, Mapping, Set
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import foreign
+from .foreign import kind_of
 
-_READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.int64))
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_READ_IN_PLACE = frozenset(map(np.dtype, ("float64", "float32", "int64")))
 _PLAIN_NUMBERS = frozenset(
     {float, int, bool, np.bool_, np.float16, np.float32, np.float64}
     | {np.dtype(code).type for code in np.typecodes["AllInteger"]}
 )
-_TEXT = (str, bytes, bytearray)
+_REFUSALS = {
+    "text": "weights must be real numbers, not {}",
+    "set": "weights need an order and repeats, so they cannot be a set ({})",
+    "frame": "weights cannot be a {}; pass one column, or an array of its rows",
+    "sparse": "weights cannot be a sparse matrix ({}) here; use AliasMatrix, or .toarray()",
+    "mapping": "a row of the weights cannot be a mapping ({}); pass its values",
+}
 
 # The flat position of an entry that no float can stand for, and what it is.
 Flaw = tuple[int, str]
 
 
-class Converted(NamedTuple):
-    values: NDArray[Any]
-    """C-contiguous, aligned and native: float64, float32 or int64."""
-    keys: tuple[Any, ...] | None
-    """The keys of a mapping."""
-    labelled: bool
-    """Whether it was a Series whose labels are not its positions."""
-    flaw: str | None
-    """What the first NaN stands for, if not for NaN."""
+def weights(given: Any, log: bool) -> tuple[NDArray[Any], tuple[Any, ...] | None, bool, str | None]:
+    """Returns four things.
 
-
-def weights(given: Any, log: bool) -> Converted:
-    keys = None
-    if isinstance(given, Mapping):
-        pairs = list(given.items())
-        keys = tuple(key for key, _ in pairs)
-        given = np.fromiter((weight for _, weight in pairs), object, len(pairs))
-    values, flaw = _as_numbers(given, log)
-    if flaw is not None and np.isnan(values.ravel()[: flaw[0]]).any():
-        flaw = None
-    return Converted(values, keys, _has_labels(given), flaw and flaw[1])
-
-
-def _has_labels(given: Any) -> bool:
-    if not foreign.is_a(given, "pandas", "Series"):
-        return False
-    index, count = given.index, len(given)
-    if foreign.is_a(index, "pandas", "RangeIndex"):
-        return range(index.start, index.stop, index.step) != range(count)
-    labels = np.asarray(index)
-    return count > 0 and not (labels.dtype.kind in "iu" and (labels == np.arange(count)).all())
-
-
-def _as_numbers(given: Any, log: bool) -> tuple[NDArray[Any], Flaw | None]:
-    values, hidden = _as_array(given)
+    - The values, C-contiguous, aligned and native: float64, float32 or int64.
+    - The keys of a mapping.
+    - Whether it was a Series whose labels are not its positions.
+    - What the first NaN stands for, if not for NaN.
+    """
+    kind, keys = kind_of(type(given)), None
+    if kind == "mapping":
+        keys, items = _split(given)
+        values, hidden = _from_numbers(items), None
+    else:
+        values, hidden = _as_array(given, kind)
     flaws: list[Flaw] = []
-    if values.dtype.kind not in "biufO":
-        raise TypeError(f"weights must be real numbers, not {_kind_name(values.dtype)}")
     if hidden is not None and hidden.any():
         values = np.where(hidden, np.nan, values)
-        flaws.append((int(hidden.argmax()), "masked" if foreign.is_masked(given) else "null"))
+        flaws.append((int(hidden.argmax()), "masked" if kind == "masked" else "null"))
     if values.dtype.kind == "O" or values.dtype.itemsize > 8:
         values = _narrow(values, log, flaws)
-    dtype = values.dtype if values.dtype in _READ_IN_PLACE else np.float64
-    values = np.asarray(values, dtype, order="C")
-    return values if values.flags.aligned else values.copy(), min(flaws, default=None)
+    values = np.asarray(values, None if values.dtype in _READ_IN_PLACE else np.float64, order="C")
+    values = values if values.flags.aligned else values.copy()
+    flaw = None
+    if flaws and not np.isnan(values.ravel()[: min(flaws)[0]]).any():
+        flaw = min(flaws)[1]
+    labelled = kind == "series" and _has_labels(given.index)
+    if values.ndim == 2 and type(given) in (list, tuple):
+        labelled = any(_has_labels(row.index) for row in given if kind_of(type(row)) == "series")
+    return values, keys, labelled, flaw
 
 
-def _as_array(given: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-    """The values in any dtype, and which of them are null or masked."""
-    if foreign.is_masked(given):
-        return np.asarray(given), np.ma.getmaskarray(given)
-    if isinstance(given, np.ndarray | np.generic):
-        return np.asarray(given), None
-    if type(given) in (list, tuple):
-        return _from_items(given), None
-    if foreign.is_pandas_column(given):
-        can_be_null = not isinstance(given.dtype, np.dtype) or given.dtype.kind == "O"
-        return np.asarray(given), np.asarray(given.isna()) if can_be_null else None
-    if foreign.is_polars_column(given):
-        return given.to_numpy(), given.is_null().to_numpy() if given.null_count() else None
-    if foreign.is_arrow_column(given):
-        return np.asarray(given), np.asarray(given.is_null()) if given.null_count else None
-    if foreign.is_tensor(given):
+def _split(mapping: Mapping[Any, Any]) -> tuple[tuple[Any, ...], list[Any]]:
+    """Keys and values of one moment."""
+    if isinstance(mapping, dict):
+        mapping = dict(mapping)
+        return tuple(mapping), list(mapping.values())
+    pairs = list(mapping.items())
+    return tuple([key for key, _ in pairs]), [weight for _, weight in pairs]
+
+
+def _has_labels(index: Any) -> bool:
+    count = len(index)
+    if type(index).__name__ == "RangeIndex":
+        return range(index.start, index.stop, index.step) != range(count)
+    # Making an array of text labels would take far longer than the draw.
+    if count == 0 or not isinstance(index[0], numbers.Integral):
+        return count > 0
+    labels = np.asarray(index)
+    return not (labels.dtype.kind in "iu" and (labels == np.arange(count)).all())
+
+
+def _as_array(given: Any, kind: str) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+    """The values as real numbers or objects, and which of them are null or masked."""
+    hidden = None
+    if kind in ("numpy", "buffer"):
+        values = np.asarray(given)
+    elif kind == "masked":
+        values, hidden = np.asarray(given), np.ma.getmaskarray(given)
+    elif kind in ("series", "pandas"):
+        values = given.to_numpy()
+        if not isinstance(given.dtype, np.dtype) or values.dtype.kind == "O":
+            hidden = np.asarray(given.isna())
+    elif kind == "polars":
+        # NumPy has no integers of 128 bits.
+        wide = type(given.dtype).__name__ in ("Int128", "UInt128")
+        values = _from_numbers(given.to_list()) if wide else given.to_numpy()
+        # In a column of arrays, a null is a row of NaN already.
+        hidden = given.is_null().to_numpy() if given.null_count() and values.ndim == 1 else None
+    elif kind == "arrow":
+        values = np.asarray(given)
+        hidden = np.asarray(given.is_null()) if given.null_count else None
+    elif kind == "tensor":
         # NumPy has no bfloat16 or float8, and float32 holds all their values.
         short = given.is_floating_point() and given.element_size() < 4
-        return (given.detach().float() if short else given).numpy(force=True), None
-    _refuse_other_containers(given)
-    if isinstance(given, array.array | memoryview) or hasattr(given, "__array__"):
-        return np.asarray(given), None
-    if not isinstance(given, Iterable) and not hasattr(given, "__getitem__"):
-        return np.array(given, object), None
-    return _from_items(list(given)), None
+        values = (given.detach().float() if short else given).numpy(force=True)
+    elif kind in _REFUSALS:
+        raise TypeError(_REFUSALS[kind].format(type(given).__name__))
+    elif hasattr(given, "__array__"):
+        values = np.asarray(given)
+    elif isinstance(given, Iterable) or hasattr(given, "__getitem__"):
+        items = given if type(given) is list else list(given)
+        values = _from_rows(items) if items and _is_row(items[0]) else _from_numbers(items)
+    else:
+        values = np.array(given, object)
+    if values.dtype.kind not in "biufO":
+        names = {"U": "text", "T": "text", "S": "bytes", "c": "complex numbers", "M": "dates"}
+        found = f"{names.get(values.dtype.kind, 'values')} of dtype {values.dtype}"
+        raise TypeError(f"weights must be real numbers, not {found}")
+    return values, hidden
 
 
-def _refuse_other_containers(given: object) -> None:
-    kind = type(given).__name__
-    if isinstance(given, _TEXT):
-        raise TypeError(f"weights must be real numbers, not {kind}")
-    if isinstance(given, Set):
-        raise TypeError(f"weights need an order and repeats, so they cannot be a set ({kind})")
-    if foreign.is_frame(given):
-        raise TypeError(f"weights cannot be a {kind}; pass one column, or an array of its rows")
-    if foreign.is_sparse(given):
-        raise TypeError("weights cannot be a sparse matrix here; use AliasMatrix, or .toarray()")
-
-
-def _from_items(items: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
-    """NumPy's own guess would parse text, drop masks and read a mapping's keys."""
+def _from_numbers(items: Sequence[Any]) -> NDArray[Any]:
+    """Floats, or else objects. NumPy's own guess would parse text and drop masks."""
     if _PLAIN_NUMBERS.issuperset(map(type, items)):
         try:
             return np.fromiter(items, np.float64, len(items))
         except OverflowError:
             pass  # The slow way names the int that is too large.
-    elif _is_row(items[0]):
-        return _from_rows(items)
     return np.fromiter(items, object, len(items))
 
 
-def _from_rows(rows: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
+def _from_rows(rows: list[Any]) -> NDArray[Any]:
+    if {list, tuple}.issuperset(map(type, rows)) and len(set(map(len, rows))) == 1:
+        # One conversion for all rows, since a short row costs as much as a hundred numbers.
+        values = _from_numbers(list(itertools.chain.from_iterable(rows)))
+        if values.dtype.kind == "f":
+            return values.reshape(len(rows), len(rows[0]))
     arrays = []
     for i, row in enumerate(rows):
-        if isinstance(row, Mapping):
-            raise TypeError(f"row {i} of the weights is a mapping; pass its values")
-        values, hidden = _as_array(row)
-        if values.dtype.kind not in "biufO":
-            raise TypeError(f"weights must be real numbers, not {_kind_name(values.dtype)}")
-        arrays.append(values if hidden is None else np.where(hidden, np.array(None), values))
+        kind = kind_of(type(row))
+        values, hidden = _as_array(row, kind)
+        if hidden is not None and hidden.any():
+            values = values.astype(object)
+            values[hidden] = np.fromiter([np.ma.masked if kind == "masked" else None], object)
+        arrays.append(values)
         if values.shape != arrays[0].shape:
             shapes = f"row 0 has shape {arrays[0].shape} but row {i} has {values.shape}"
             raise ValueError(f"the rows of the weights differ in length: {shapes}")
@@ -138,38 +155,42 @@ def _from_rows(rows: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
 
 
 def _is_row(item: object) -> bool:
-    return isinstance(item, Iterable) and not isinstance(item, _TEXT) and getattr(item, "ndim", 1)
+    if not isinstance(item, Iterable):
+        return False
+    return kind_of(type(item)) not in ("text", "set") and getattr(item, "ndim", 1) > 0
 
 
-def _narrow(values: NDArray[Any], log: bool, flaws: list[Flaw]) -> NDArray[np.float64]:
+def _narrow(values: NDArray[Any], log: bool, flaws: list[Flaw]) -> NDArray[Any]:
     """Objects or long doubles as float64, with NaN for those that none can stand for."""
-    floats = np.empty(values.size)
-    for position, value in enumerate(values.flat):
-        number = _as_float(value, position, log)
-        if isinstance(number, str):
-            flaws.append((position, number))
-        floats[position] = math.nan if isinstance(number, str) else number
+    items = values.ravel().tolist()
+    floats = _from_numbers(items)
+    if floats.dtype.kind == "O":
+        floats = np.empty(len(items))
+        for position, value in enumerate(items):
+            number = _as_float(value, position, log)
+            if isinstance(number, str):
+                flaws.append((position, number))
+            floats[position] = math.nan if isinstance(number, str) else number
     return floats.reshape(values.shape)
 
 
 def _as_float(value: Any, position: int, log: bool) -> float | str:
     """The nearest float, or what is wrong with a number."""
-    if type(value) is float:
-        return value
-    if foreign.is_a(value, "numpy.ma", "MaskedArray") and not value.ndim and value.mask:
-        return "masked"
-    if foreign.is_a(value, "pyarrow", "Scalar"):
-        value = value.as_py()
-    elif (isinstance(value, np.ndarray) or foreign.is_tensor(value)) and not value.ndim:
-        value = value.item()
-    if value is None or foreign.is_a(value, "pandas.api.typing", "NAType"):
+    kind = kind_of(type(value))
+    if kind == "arrow scalar":
+        return _as_float(value.as_py(), position, log)
+    if kind == "null":
         return "null"
-    if foreign.is_a(value, "decimal", "Decimal"):
+    if kind in ("numpy", "masked", "tensor") and not value.ndim:
+        if kind == "masked" and value.mask:
+            return "masked"
+        value = value.item() if kind == "tensor" else np.asarray(value)[()]
+    if kind == "decimal":
         if value.is_nan():
             return math.nan
-    elif _is_row(value) and not isinstance(value, Set | Mapping):
-        raise ValueError(f"the weight at position {position} must be a single number")
-    elif not isinstance(value, numbers.Real | np.bool_) or isinstance(value, np.timedelta64):
+    elif not isinstance(value, (numbers.Real, np.bool_)) or isinstance(value, np.timedelta64):
+        if _is_row(value) and kind != "mapping":
+            raise ValueError(f"the weight at position {position} must be a single number")
         found = f"{reprlib.repr(value)} of type {type(value).__name__}"
         raise TypeError(f"weights must be real numbers, but position {position} is {found}")
     try:
@@ -189,8 +210,3 @@ def _abbreviate(value: Any) -> str:
     # Python refuses to print an int of more than 4300 digits.
     exponent = math.log10(abs(int(value.numerator))) - math.log10(int(value.denominator))
     return f"about {'-' if value < 0 else ''}1e{round(exponent):+}"
-
-
-def _kind_name(dtype: np.dtype[Any]) -> str:
-    names = {"U": "text", "T": "text", "S": "bytes", "c": "complex numbers", "M": "dates"}
-    return f"{names.get(dtype.kind, 'values')} of dtype {dtype}"
