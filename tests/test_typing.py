@@ -16,7 +16,8 @@ def python(*arguments):
 
 def test_stubs_match_the_extension():
     pytest.importorskip("mypy")
-    python("-m", "mypy.stubtest", "drawlots")
+    # The only module with a stub. For the whole package, mypy would first read all of torch.
+    python("-m", "mypy.stubtest", "drawlots._core")
 
 
 def test_inferred_types_are_exact():
