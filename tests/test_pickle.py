@@ -245,6 +245,7 @@ ITEMS = {
     "scalars": np.array(["a", "b", "long"]),
     "object_array": np.array([None, "b", 3], object),
     "rows": np.arange(6, dtype="<i8").reshape(3, 2),
+    "object_rows": np.array([[None, 1], ["b", 2], ["c", 3]], object),
     "records": np.array([(1, 0.5), (2, 1.5), (3, 2.5)], "<i4,<f8"),
     "masked": np.ma.array([1.0, 2.0, 3.0], mask=[1, 0, 0]),
 }

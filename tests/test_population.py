@@ -53,6 +53,7 @@ ARRAYS = {
     **{t: np.array([7, 8, 9]).astype(t) for t in ("i1", "f4", ">i8", "c16", "M8[D]", "U1", "O")},
     "strided": np.arange(6)[::-2],
     "rows": np.arange(6).reshape(3, 2),
+    "object rows": np.array([[None, 1], ["b", 2], ["c", 3]], object),
     "empty rows": np.empty((3, 0)),
     "records": np.array([(1, "a"), (2, "b"), (3, "c")], "i4,U1"),
     "recarray": np.rec.fromarrays([[1, 2, 3], ABC], names="mask,name"),

@@ -133,6 +133,7 @@ def records(*fields):
         (np.array([[1, 2]]), np.array([[1, 2, 3]]), "O"),
         (np.array([1]), [(2, 3)], None),
         ([None], np.array([[1, 2]]), None),
+        (np.array([[None, 2]]), [1], None),
     ],
 )
 def test_items_of_different_batches_lose_nothing(first, second, dtype):

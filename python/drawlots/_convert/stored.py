@@ -1,7 +1,8 @@
 """How a Reservoir holds items from batches of any kind. Pickles contain these forms.
 
 An item from a flat array is a NumPy scalar, which knows its dtype. A row or a record is an array of
-length one. Any other object is a tuple of length one.
+length one, but a row of objects is a list of its shape and then its entries, because the garbage
+collector cannot see into an array. Any other object is a tuple of length one.
 """
 
 from __future__ import annotations
@@ -24,6 +25,8 @@ def store_array_items(array: NDArray[Any], indices: NDArray[np.int64]) -> list[A
     taken = array[indices]
     if taken.ndim == 1 and taken.dtype.kind == "O":
         return store_items(list(taken))
+    if taken.dtype.kind == "O" and type(taken) is np.ndarray:
+        return [[row.shape, *row.flat] for row in taken]
     if taken.ndim == 1 and taken.dtype.kind not in "VT" and type(taken) is np.ndarray:
         return list(taken)
     # Copies, so that one winner does not keep all its batch's winners alive.
@@ -36,6 +39,7 @@ def stored_as_list(stored: list[Any]) -> list[Any]:
 
 def stored_as_array(stored: list[Any]) -> NDArray[Any]:
     """Widens within one kind of dtype. Across kinds, nothing is converted: the dtype is object."""
+    stored = [_row_of_objects(item) if type(item) is list else item for item in stored]
     layouts = {_layout(item) for item in stored}
     if len(layouts) != 1 or None in layouts:
         return np.fromiter(stored_as_list(stored), object, len(stored))
@@ -46,7 +50,14 @@ def stored_as_array(stored: list[Any]) -> NDArray[Any]:
     return joined
 
 
+def _row_of_objects(item: list[Any]) -> NDArray[Any]:
+    shape, *entries = item
+    return np.fromiter(entries, object, len(entries)).reshape(1, *shape)
+
+
 def _unwrap(item: Any) -> Any:
+    if type(item) is list:
+        return _row_of_objects(item)[0]
     return item[0] if isinstance(item, tuple) else item.copy()[0]
 
 
