@@ -2,30 +2,22 @@
 
 use std::ops::Range;
 
+use fearless_simd::Simd;
 use rand::Rng;
 
-use crate::cells::{self, Builder, Layout};
+use crate::cells::Builder;
 use crate::cpu::{prefetch, vectorized};
+use crate::entries::{Columns, Entries, NOTHING, Span};
 use crate::error::same_len;
 use crate::saved::{Kind, Reader, Writer, ensure};
 use crate::stream::{BATCH, for_each_batch};
-use crate::{Error, Result, Scale, Stream, Weight, memory, parallel, weights};
-
-/// Set in the offset of a row that has nothing positive.
-const EMPTY: u64 = 1 << 63;
-
-/// What a draw gives for the entry that it picks.
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Columns {
-    PositionInRow,
-    PositionInData,
-    Listed(Vec<u32>),
-}
+use crate::{CsrIndex, Error, Result, Scale, Stream, Weight, csr, memory, parallel, weights};
 
 /// Draws a column from any row of a matrix in O(1): a step of a walk on a weighted graph.
 ///
 /// Each row is as exact as an [`AliasTable`](crate::AliasTable), and rows may be empty or all zero.
-/// It holds 8 bytes a row and 8 an entry, or 12 with column indices.
+/// It holds 4 bytes a row and 8 an entry, or 12 with column indices, for up to
+/// [`MAX_LEN`](crate::MAX_LEN) entries.
 ///
 /// ```
 /// use drawlots::AliasMatrix;
@@ -40,25 +32,28 @@ enum Columns {
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AliasMatrix {
-    offsets: Vec<u64>,
-    cells: Vec<u64>,
-    columns: Columns,
-    has_empty_row: bool,
+    offsets: Vec<u32>,
+    entries: Entries,
+    has_row_without_entries: bool,
+    has_row_of_zeros: bool,
 }
 
 impl AliasMatrix {
     /// Builds from a row-major matrix of `rows` equal rows, in O(n) on at most `workers` threads.
     ///
     /// # Errors
-    /// [`Error::InvalidWeight`] or [`Error::TooManyWeights`] inside [`Error::InRow`];
-    /// [`Error::Mismatch`] if the weights are not that many equal rows; [`Error::OutOfMemory`].
+    /// [`Error::InvalidWeight`] inside [`Error::InRow`]; [`Error::Mismatch`] if the weights are not
+    /// that many equal rows; [`Error::TooManyWeights`] or [`Error::OutOfMemory`].
     pub fn from_dense<W: Weight>(weights: &[W], rows: usize, workers: usize) -> Result<Self> {
         let (len, width) = (weights.len(), weights.len() / rows.max(1));
         if rows * width != len {
             return Err(Error::Mismatch(format!("{len} weights are not {rows} equal rows")));
         }
-        let offsets = (0..rows.saturating_add(1)).map(|row| (row * width) as u64);
-        Self::build(memory::collect(offsets)?, Columns::PositionInRow, weights, workers)
+        weights::check_len(len)?;
+        let offsets = memory::collect((0..rows.saturating_add(1)).map(|row| (row * width) as u32))?;
+        let columns = Columns::PositionInRow;
+        let entries = Entries { parts: memory::zeroed(len * columns.stride())?, columns };
+        Self::build(offsets, entries, weights, workers)
     }
 
     /// Builds from compressed sparse rows, in O(n) on at most `workers` threads.
@@ -69,59 +64,59 @@ impl AliasMatrix {
     /// # Errors
     /// [`Error::Mismatch`] unless `indptr` rises from 0 to the length of `data`, and `indices` has that
     /// length and fits in `u32`. Else as for [`from_dense`](Self::from_dense).
-    pub fn from_csr<I, W>(
+    pub fn from_csr<I: CsrIndex, W: Weight>(
         indptr: &[I],
         indices: Option<&[I]>,
         data: &[W],
         workers: usize,
-    ) -> Result<Self>
-    where
-        I: Copy + std::fmt::Display + TryInto<u64> + TryInto<u32>,
-        W: Weight,
-    {
-        let offsets = narrow(indptr, "indptr", "it must not be negative")?;
-        let columns = match indices {
-            Some(indices) => {
-                same_len((indices.len(), "indices"), (data.len(), "weights"))?;
-                Columns::Listed(narrow(indices, "indices", "a column is from 0 to 2^32 - 1")?)
+    ) -> Result<Self> {
+        weights::check_len(data.len())?;
+        same_len((indices.map_or(data.len(), <[I]>::len), "indices"), (data.len(), "weights"))?;
+        let offsets = csr::offsets(indptr, data.len())?;
+        let mut columns = Columns::PositionInData;
+        let mut parts = memory::zeroed(data.len() * indices.map_or(2, |_| 3))?;
+        if let Some(indices) = indices {
+            let mut largest = 0;
+            for (entry, column) in parts.chunks_exact_mut(3).zip(csr::narrow("indices", indices)?) {
+                (entry[2], largest) = (column, largest.max(column));
             }
-            None => Columns::PositionInData,
-        };
-        check_offsets(&offsets, data.len())?;
-        Self::build(offsets, columns, data, workers)
+            columns = Columns::up_to(largest);
+        }
+        Self::build(offsets, Entries { parts, columns }, data, workers)
     }
 
     fn build<W: Weight>(
-        mut offsets: Vec<u64>,
-        columns: Columns,
+        offsets: Vec<u32>,
+        mut entries: Entries,
         weights: &[W],
         workers: usize,
     ) -> Result<Self> {
-        let mut cells = memory::zeroed(weights.len())?;
         // Pieces of whole rows, with about as many entries each.
-        let piece_len = parallel::piece_len(weights.len(), weights.len(), workers);
-        let rows = offsets.len() - 1;
-        let (mut offsets_left, mut cells_left) = (&mut offsets[..rows], &mut cells[..]);
-        let (mut pieces, mut start) = (Vec::new(), 0);
-        while !offsets_left.is_empty() {
-            let first_row = rows - offsets_left.len();
-            let count =
-                offsets_left.partition_point(|&offset| offset as usize <= start + piece_len);
-            let end = offsets_left.get(count).map_or(weights.len(), |&offset| offset as usize);
-            let offsets = offsets_left.split_off_mut(..count).expect("it is counted in them");
-            let cells = cells_left.split_off_mut(..end - start).expect("the offsets are checked");
-            pieces.push((first_row, offsets, &weights[start..end], cells));
-            start = end;
+        let piece_len = parallel::piece_len(weights.len(), 2 * weights.len(), workers);
+        let (columns, mut left) = (entries.columns, &mut entries.parts[..]);
+        let (mut pieces, mut first_row) = (Vec::new(), 0);
+        while let [start, ends @ ..] = &offsets[first_row..]
+            && !ends.is_empty()
+        {
+            let rows =
+                ends.len().min(1 + ends.partition_point(|end| (end - start) as usize <= piece_len));
+            let len = (ends[rows - 1] - start) as usize * columns.stride();
+            let piece = left.split_off_mut(..len).expect("the offsets are checked");
+            pieces.push((first_row..first_row + rows, piece));
+            first_row += rows;
         }
-        parallel::run(pieces.into_iter(), |(first_row, offsets, weights, cells)| {
-            build_rows(first_row, offsets, weights, cells)
-        })?;
-        Ok(Self::assemble(offsets, cells, columns))
+        parallel::run(
+            pieces.into_iter(),
+            |(rows, parts)| vectorized!(simd => build_rows(simd, rows, &offsets, weights, columns, parts)),
+        )?;
+        Ok(Self::assemble(offsets, entries))
     }
 
-    fn assemble(offsets: Vec<u64>, cells: Vec<u64>, columns: Columns) -> Self {
-        let has_empty_row = offsets.iter().any(|&offset| offset >= EMPTY);
-        Self { offsets, cells, columns, has_empty_row }
+    fn assemble(offsets: Vec<u32>, entries: Entries) -> Self {
+        let mut spans = (0..offsets.len() - 1).map(|row| span(&offsets, row));
+        let has_row_without_entries = spans.clone().any(|span| span.len == 0);
+        let has_row_of_zeros = spans.any(|span| entries.are_zeros(span));
+        Self { offsets, entries, has_row_without_entries, has_row_of_zeros }
     }
 
     /// The number of rows.
@@ -131,7 +126,7 @@ impl AliasMatrix {
 
     /// The number of entries, zeros included.
     pub fn entries(&self) -> usize {
-        self.cells.len()
+        self.entries.len()
     }
 
     /// Draws a column of `row` from one word, in O(1).
@@ -140,9 +135,8 @@ impl AliasMatrix {
     /// [`Error::OutOfRange`], or [`Error::NothingPositive`] inside [`Error::InRow`].
     pub fn try_sample<R: Rng + ?Sized>(&self, rng: &mut R, row: usize) -> Result<usize> {
         self.check(&[row], None)?;
-        let span = self.span(row);
-        let entry = span.start + cells::draw(&self.cells[span.clone()], rng.next_u64());
-        Ok(self.column(span.start, entry))
+        let drawn = self.entries.draw(span(&self.offsets, row), rng.next_u64());
+        Ok(drawn.expect("the row is checked"))
     }
 
     /// Gives each of `rows` an equal part of `out`, and fills it with columns at one word a draw.
@@ -186,16 +180,10 @@ impl AliasMatrix {
     /// # Errors
     /// [`Error::OutOfMemory`].
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let (tag, listed) = match &self.columns {
-            Columns::PositionInRow => (0, &[][..]),
-            Columns::PositionInData => (1, &[][..]),
-            Columns::Listed(listed) => (2, &listed[..]),
-        };
         Writer::new(Kind::AliasMatrix)
-            .field([tag])?
+            .field([self.entries.columns as u8])?
             .list(self.offsets.iter().map(|offset| offset.to_le_bytes()))?
-            .list(self.cells.iter().map(|cell| cell.to_le_bytes()))?
-            .list(listed.iter().map(|column| column.to_le_bytes()))?
+            .list(self.entries.parts.iter().map(|part| part.to_le_bytes()))?
             .finish()
     }
 
@@ -205,23 +193,15 @@ impl AliasMatrix {
     /// [`Error::Damaged`], [`Error::NewerFormat`] or [`Error::OutOfMemory`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         Reader::read(bytes, Kind::AliasMatrix, |saved| {
-            let (tag, offsets) = (saved.field()?, saved.list(u64::from_le_bytes)?);
-            let (cells, listed) =
-                (saved.list(u64::from_le_bytes)?, saved.list(u32::from_le_bytes)?);
-            let columns = match tag {
-                [0] if listed.is_empty() => Columns::PositionInRow,
-                [1] if listed.is_empty() => Columns::PositionInData,
-                [2] if listed.len() == cells.len() => Columns::Listed(listed),
-                _ => return Err(Error::Damaged),
-            };
-            let plain = memory::collect(offsets.iter().map(|offset| offset & !EMPTY))?;
-            check_offsets(&plain, cells.len()).map_err(|_| Error::Damaged)?;
-            let matrix = Self::assemble(offsets, cells, columns);
-            ensure((0..matrix.rows()).all(|row| {
-                let cells = &matrix.cells[matrix.span(row)];
-                matrix.offsets[row] >= EMPTY || (!cells.is_empty() && cells::are_sound(cells))
-            }))?;
-            Ok(matrix)
+            let [tag] = saved.field()?;
+            let columns = *Columns::ALL.get(usize::from(tag)).ok_or(Error::Damaged)?;
+            let (offsets, parts) =
+                (saved.list(u32::from_le_bytes)?, saved.list(u32::from_le_bytes)?);
+            ensure(parts.len().is_multiple_of(columns.stride()))?;
+            let entries = Entries { parts, columns };
+            let offsets = csr::offsets(&offsets, entries.len()).map_err(Error::into_damage)?;
+            ensure((0..offsets.len() - 1).all(|row| entries.are_sound(span(&offsets, row))))?;
+            Ok(Self::assemble(offsets, entries))
         })
     }
 
@@ -251,83 +231,52 @@ impl AliasMatrix {
         if let Some(&index) = rows.iter().find(|&&row| row >= len && Some(row) != if_empty) {
             return Err(Error::OutOfRange { index, len });
         }
-        if self.has_empty_row
+        let is_empty = |&&row: &&usize| {
+            let span = span(&self.offsets, row);
+            span.len == 0 || (self.has_row_of_zeros && self.entries.are_zeros(span))
+        };
+        if (self.has_row_without_entries || self.has_row_of_zeros)
             && if_empty.is_none()
-            && let Some(&row) = rows.iter().find(|&&row| self.span(row).is_empty())
+            && let Some(&row) = rows.iter().find(is_empty)
         {
             return Err(Error::NothingPositive.in_row(row));
         }
         Ok(())
     }
+}
 
-    /// The entries to draw from: none if the row has nothing positive or does not exist.
-    #[inline(always)]
-    fn span(&self, row: usize) -> Range<usize> {
-        match self.offsets.get(row..) {
-            Some(&[start, end, ..]) if start < EMPTY => start as usize..(end & !EMPTY) as usize,
-            _ => 0..0,
-        }
-    }
-
-    #[inline(always)]
-    fn column(&self, row_start: usize, entry: usize) -> usize {
-        match &self.columns {
-            Columns::PositionInRow => entry - row_start,
-            Columns::PositionInData => entry,
-            Columns::Listed(listed) => listed[entry] as usize,
-        }
+#[inline(always)]
+fn span(offsets: &[u32], row: usize) -> Span {
+    match offsets.get(row..) {
+        Some(&[start, end, ..]) => Span { start: start as usize, len: (end - start) as usize },
+        _ => Span::default(),
     }
 }
 
-/// Converts the integers of one of the arrays of a CSR matrix, or names the first that does not fit.
-fn narrow<I, T>(values: &[I], name: &str, rule: &str) -> Result<Vec<T>>
-where
-    I: Copy + std::fmt::Display + TryInto<T>,
-    T: Default,
-{
-    if let Some((i, value)) = values.iter().enumerate().find(|&(_, &v)| v.try_into().is_err()) {
-        return Err(Error::Mismatch(format!("{name}[{i}] is {value}, but {rule}")));
-    }
-    memory::collect(values.iter().map(|&value| value.try_into().unwrap_or_default()))
-}
-
-fn check_offsets(offsets: &[u64], len: usize) -> Result<()> {
-    let fault = if offsets.first() != Some(&0) {
-        "indptr must start with 0".into()
-    } else if let Some(i) = offsets.windows(2).position(|pair| pair[0] > pair[1]) {
-        format!("indptr falls from {} to {} at position {}", offsets[i], offsets[i + 1], i + 1)
-    } else if let Some(end) = offsets.last().filter(|&&end| end != len as u64) {
-        format!("indptr ends at {end}, but there are {len} weights")
-    } else {
-        return Ok(());
-    };
-    Err(Error::Mismatch(fault))
-}
-
-/// Builds the rows that start at `offsets`, whose entries are all of `weights`.
-fn build_rows<W: Weight>(
-    first_row: usize,
-    offsets: &mut [u64],
+/// Builds `rows`, whose entries are all of `parts`.
+#[inline(always)]
+fn build_rows<S: Simd, W: Weight>(
+    simd: S,
+    rows: Range<usize>,
+    offsets: &[u32],
     weights: &[W],
-    cells: &mut [u64],
+    columns: Columns,
+    mut parts: &mut [u32],
 ) -> Result<()> {
-    let (base, mut builder) = (offsets[0], Builder::default());
-    vectorized!(simd => {
-        for i in 0..offsets.len() {
-            let end = offsets.get(i + 1).map_or(weights.len(), |end| (end - base) as usize);
-            let span = (offsets[i] - base) as usize..end;
-            let mut built = weights::check_len(span.len());
-            if built.is_ok() {
-                built = builder.build(simd, &weights[span.clone()], Scale::Linear, &mut cells[span]);
-            }
-            match built {
-                Ok(()) => {}
-                Err(Error::NothingPositive) => offsets[i] |= EMPTY,
-                Err(error) => return Err(error.in_row(first_row + i)),
-            }
+    let (mut builder, mut cells) = (Builder::default(), Vec::new());
+    for row in rows {
+        let Span { start, len } = span(offsets, row);
+        if cells.len() < len {
+            cells = memory::zeroed(len)?;
         }
-        Ok(())
-    })
+        let cells = &mut cells[..len];
+        match builder.build(simd, &weights[start..start + len], Scale::Linear, cells) {
+            Err(Error::NothingPositive) => cells.fill(NOTHING),
+            built => built.map_err(|error| error.in_row(row))?,
+        }
+        columns.store(cells, parts.split_off_mut(..len * columns.stride()).unwrap_or_default());
+    }
+    Ok(())
 }
 
 /// Checked rows, with the number of draws from each.
@@ -349,35 +298,41 @@ impl Steps<'_> {
     fn fill<R: Rng + ?Sized>(&self, rng: &mut R, first: usize, out: &mut [usize]) {
         let (mut at, mut made) = (first / self.each.max(1), first % self.each.max(1));
         for_each_batch(rng, out, |words, out| {
-            for row in out.iter_mut() {
-                *row = self.rows[at];
-                prefetch(&self.matrix.offsets, *row);
-                (at, made) = if made + 1 == self.each { (at + 1, 0) } else { (at, made + 1) };
-            }
-            self.step(words, out);
-        });
-    }
-
-    /// Replaces each row by a column. A draw makes three dependent reads, so each stage prefetches
-    /// for the next.
-    fn step(&self, words: &[u64], out: &mut [usize]) {
-        let matrix = self.matrix;
-        let mut spans = [(0, 0); BATCH];
-        for ((span, &row), &word) in spans.iter_mut().zip(&*out).zip(words) {
-            let Range { start, end } = matrix.span(row);
-            *span = (start, end - start);
-            prefetch(&matrix.cells, start + Layout::new(end - start).landing(word));
-        }
-        for ((entry, &(start, len)), &word) in out.iter_mut().zip(&spans).zip(words) {
-            if len > 0 {
-                *entry = start + cells::draw(&matrix.cells[start..start + len], word);
-                if let Columns::Listed(listed) = &matrix.columns {
-                    prefetch(listed, *entry);
+            if self.each == 1 {
+                out.copy_from_slice(&self.rows[at..][..out.len()]);
+                at += out.len();
+            } else {
+                for row in out.iter_mut() {
+                    *row = self.rows[at];
+                    (at, made) = if made + 1 == self.each { (at + 1, 0) } else { (at, made + 1) };
                 }
             }
+            vectorized!(_ => step(self.matrix, words, out, self.if_empty));
+        });
+    }
+}
+
+/// Replaces each row by a column. A draw reads an offset and then an entry, and each is asked for
+/// ahead. In one burst, most requests for entries would be dropped, so they go between the draws.
+#[inline(always)]
+fn step(matrix: &AliasMatrix, words: &[u64], out: &mut [usize], if_empty: usize) {
+    const LEAD: usize = 32;
+    let AliasMatrix { offsets, entries, .. } = matrix;
+    if out.len() < 4 || size_of_val(&entries.parts[..]) < 1 << 20 {
+        for (row, &word) in out.iter_mut().zip(words) {
+            *row = entries.draw(span(offsets, *row), word).unwrap_or(if_empty);
         }
-        for (entry, &(start, len)) in out.iter_mut().zip(&spans) {
-            *entry = if len > 0 { matrix.column(start, *entry) } else { self.if_empty };
-        }
+        return;
+    }
+    let (mut spans, mut landings) = ([Span::default(); BATCH], [0; BATCH]);
+    out.iter().for_each(|&row| prefetch(offsets, row));
+    for (i, (&row, &word)) in out.iter().zip(words).enumerate() {
+        spans[i] = span(offsets, row);
+        landings[i] = spans[i].landing(word);
+    }
+    landings[..LEAD.min(out.len())].iter().for_each(|&entry| entries.prefetch(entry));
+    for (i, (drawn, &word)) in out.iter_mut().zip(words).enumerate() {
+        entries.prefetch(landings[(i + LEAD) % BATCH]);
+        *drawn = entries.draw(spans[i], word).unwrap_or(if_empty);
     }
 }

@@ -70,6 +70,15 @@ impl AliasTable {
         parallel::fill(stream, out, workers, |stream, _, piece| self.sample_into(stream, piece));
     }
 
+    /// The draw that `word` gives. The cell of the word after it starts loading meanwhile.
+    #[cfg(feature = "python")]
+    #[inline(always)]
+    pub(crate) fn draw_ahead(&self, [word, next]: [u64; 2]) -> usize {
+        let layout = Layout::new(self.len());
+        crate::cpu::prefetch(&self.cells, layout.landing(next));
+        layout.draw(&self.cells, word)
+    }
+
     /// The chance of each index, read back from the table in O(n).
     ///
     /// # Errors
@@ -113,7 +122,8 @@ impl AliasTable {
     /// [`OutOfMemory`](crate::Error::OutOfMemory).
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let cells = Reader::read(bytes, Kind::AliasTable, |saved| saved.list(u64::from_le_bytes))?;
-        ensure(!cells.is_empty() && cells::are_sound(&cells))?;
+        ensure((1..=weights::MAX_LEN).contains(&cells.len()))?;
+        ensure(cells.iter().all(|&cell| Layout::new(cells.len()).is_sound(cell)))?;
         Ok(Self { cells })
     }
 }
@@ -121,6 +131,6 @@ impl AliasTable {
 impl Distribution<usize> for AliasTable {
     #[inline]
     fn sample<R: Rng + ?Sized>(&self, rng: &mut R) -> usize {
-        cells::draw(&self.cells, rng.next_u64())
+        Layout::new(self.len()).draw(&self.cells, rng.next_u64())
     }
 }

@@ -9,7 +9,7 @@ use std::hint::select_unpredictable;
 use fearless_simd::Simd;
 use rand::Rng;
 
-use crate::cpu::{outgrows_cache, prefetch};
+use crate::cpu::{prefetch, vectorized};
 use crate::stream::for_each_batch;
 use crate::weights::{self, Exp, Mass};
 use crate::{Result, Scale, Weight, math, memory};
@@ -48,6 +48,17 @@ impl Layout {
         (cell >> (self.alias_bits + 1), (cell & self.alias_mask()) as usize)
     }
 
+    /// The threshold that a coin is compared with, and the alias.
+    #[inline(always)]
+    pub fn split(self, cell: u64) -> (u64, usize) {
+        (cell & !self.alias_mask(), (cell & self.alias_mask()) as usize)
+    }
+
+    /// Whether a loaded cell is one that a build could make, so that draws from it are in range.
+    pub fn is_sound(self, cell: u64) -> bool {
+        cell & (2 * self.alias_mask() + 1) < self.len
+    }
+
     /// The cell that `word` lands in.
     #[inline(always)]
     pub fn landing(self, word: u64) -> usize {
@@ -61,32 +72,40 @@ impl Layout {
         let (own, coin, mask) = ((wide >> 64) as u64, wide as u64, self.alias_mask());
         select_unpredictable((coin | mask) < cell, own, cell & mask) as usize
     }
+
+    #[inline(always)]
+    pub fn draw(self, cells: &[u64], word: u64) -> usize {
+        self.choose(word, cells[self.landing(word)])
+    }
 }
 
-#[inline]
-pub(crate) fn draw(cells: &[u64], word: u64) -> usize {
-    let layout = Layout::new(cells.len());
-    layout.choose(word, cells[layout.landing(word)])
-}
+/// Below this many bytes, the processor overlaps the reads of a batch well enough by itself.
+const BEYOND_ALL_CACHES: usize = 12 << 20;
 
 pub(crate) fn fill<R: Rng + ?Sized>(cells: &[u64], rng: &mut R, out: &mut [usize]) {
-    for_each_batch(rng, out, |words, out| draw_batch(cells, words, out));
+    for_each_batch(rng, out, |words, out| vectorized!(_ => draw_batch(cells, words, out)));
 }
 
+#[inline(always)]
 fn draw_batch(cells: &[u64], words: &[u64], out: &mut [usize]) {
+    /// How many draws ahead a cell is asked for.
+    const LEAD: usize = 64;
     let layout = Layout::new(cells.len());
-    if outgrows_cache(cells) {
-        words.iter().for_each(|&word| prefetch(cells, layout.landing(word)));
+    if size_of_val(cells) > BEYOND_ALL_CACHES {
+        words.iter().take(LEAD).for_each(|&word| prefetch(cells, layout.landing(word)));
+        for (i, (drawn, &word)) in out.iter_mut().zip(words).enumerate() {
+            prefetch(cells, layout.landing(*words.get(i + LEAD).unwrap_or(&word)));
+            *drawn = layout.draw(cells, word);
+        }
+    } else {
+        let ((out, out_tail), (words, tail)) = (out.as_chunks_mut::<4>(), words.as_chunks::<4>());
+        for (out, words) in out.iter_mut().zip(words) {
+            for i in 0..4 {
+                out[i] = layout.draw(cells, words[i]);
+            }
+        }
+        out_tail.iter_mut().zip(tail).for_each(|(drawn, &word)| *drawn = layout.draw(cells, word));
     }
-    for (drawn, &word) in out.iter_mut().zip(words) {
-        *drawn = layout.choose(word, cells[layout.landing(word)]);
-    }
-}
-
-/// Whether every draw from loaded cells is in range.
-pub(crate) fn are_sound(cells: &[u64]) -> bool {
-    let layout = Layout::new(cells.len());
-    cells.len() <= weights::MAX_LEN && cells.iter().all(|&cell| layout.unpack(cell).1 < cells.len())
 }
 
 /// Builds tables, and keeps its scratch memory from one to the next.
@@ -151,8 +170,8 @@ impl Builder {
         let full = layout.full();
         let (mut lights, mut heavies) = (Bits::new(&self.heavy, !0), Bits::new(&self.heavy, 0));
         let mut heavy = heavies.next();
-        if heavy >= cells.len() {
-            // No weight is above the mean, so all are equal to within rounding.
+        if heavy >= cells.len() || lights.clone().next() >= cells.len() {
+            // All weights are on one side of their mean, so they are equal to within rounding.
             cells.iter_mut().zip(0..).for_each(|(cell, i)| *cell = i);
             return;
         }
@@ -181,6 +200,7 @@ impl Builder {
 }
 
 /// The positions of the bits that differ from `flip`, in order, and then `usize::MAX` for ever.
+#[derive(Clone)]
 struct Bits<'a> {
     words: std::slice::Iter<'a, u64>,
     flip: u64,

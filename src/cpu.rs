@@ -22,8 +22,3 @@ pub(crate) fn prefetch<T>(items: &[T], index: usize) {
         _mm_prefetch::<_MM_HINT_T1>(_address.cast());
     }
 }
-
-/// Whether random reads from `items` miss the nearer caches often enough for a prefetch to pay.
-pub(crate) fn outgrows_cache<T>(items: &[T]) -> bool {
-    size_of_val(items) > 1 << 20
-}

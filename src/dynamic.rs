@@ -91,8 +91,7 @@ impl DynamicSampler {
     pub fn set<W: Weight>(&mut self, index: usize, weight: W) -> Result<()> {
         let (old, new) = (self.get(index)?, weight.to_f64() + 0.0);
         weights::find_invalid(&[new], Scale::Linear)?;
-        self.tree.set(index, new);
-        if self.total().is_infinite() {
+        if self.tree.set(index, new).is_infinite() {
             self.tree.set(index, old);
             return Err(Error::TotalOverflow);
         }
@@ -106,9 +105,10 @@ impl DynamicSampler {
     /// As for [`set`](Self::set); [`Error::Mismatch`] if the lengths differ; [`Error::OutOfMemory`].
     pub fn set_many<W: Weight>(&mut self, indices: &[usize], weights: &[W]) -> Result<()> {
         same_len((indices.len(), "indices"), (weights.len(), "weights"))?;
-        vectorized!(_ => weights::count_positive(weights, Scale::Linear))?;
+        let new = memory::collect(weights.iter().map(|weight| weight.to_f64() + 0.0))?;
+        count_checked(&new)?;
         let old = self.get_many(indices)?;
-        self.overwrite(indices, weights.iter().map(|weight| weight.to_f64() + 0.0));
+        self.overwrite(indices, new.into_iter());
         if !self.total().is_finite() {
             self.overwrite(indices, old.into_iter());
             return Err(Error::TotalOverflow);
@@ -131,8 +131,11 @@ impl DynamicSampler {
     /// # Errors
     /// As for [`extend_from_slice`](Self::extend_from_slice).
     pub fn push<W: Weight>(&mut self, weight: W) -> Result<usize> {
-        self.extend_from_slice(&[weight.to_f64()])?;
-        Ok(self.len() - 1)
+        let index = self.len();
+        weights::check_len(index + 1)?;
+        self.tree.grow()?;
+        self.set(index, weight).inspect_err(|_| self.tree.truncate(index))?;
+        Ok(index)
     }
 
     /// Adds weights at the end, all or none, in amortised O(m + log n) for m of them.
@@ -143,13 +146,11 @@ impl DynamicSampler {
     pub fn extend_from_slice<W: Weight>(&mut self, weights: &[W]) -> Result<()> {
         let len = self.len();
         weights::check_len(len.saturating_add(weights.len()))?;
-        let positive = vectorized!(_ => weights::count_positive(weights, Scale::Linear))?;
         self.tree.extend(weights)?;
-        if !self.total().is_finite() {
-            self.tree.truncate(len);
-            return Err(Error::TotalOverflow);
-        }
-        self.positive += positive;
+        let checked = count_checked(&self.weights()[len..]).and_then(|positive| {
+            if self.total().is_finite() { Ok(positive) } else { Err(Error::TotalOverflow) }
+        });
+        self.positive += checked.inspect_err(|_| self.tree.truncate(len))?;
         Ok(())
     }
 
@@ -165,11 +166,16 @@ impl DynamicSampler {
     ///
     /// # Errors
     /// [`Error::NothingPositive`].
+    #[inline]
     pub fn try_sample<R: Rng + ?Sized>(&self, rng: &mut R) -> Result<usize> {
         weights::require_positive(0, self.positive)?;
-        let mut drawn = [0];
-        self.tree.locate(&[rng.next_u64()], &mut drawn);
-        Ok(drawn[0])
+        Ok(self.locate(rng.next_u64()))
+    }
+
+    /// The draw that `word` gives. Some weight is positive.
+    #[inline]
+    pub(crate) fn locate(&self, word: u64) -> usize {
+        self.tree.locate_one(word)
     }
 
     /// Fills `out` with draws with replacement, at one word each. Faster than single draws.
@@ -177,9 +183,6 @@ impl DynamicSampler {
     /// # Errors
     /// [`Error::NothingPositive`].
     pub fn sample_into<R: Rng + ?Sized>(&self, rng: &mut R, out: &mut [usize]) -> Result<()> {
-        if let [drawn] = out {
-            return self.try_sample(rng).map(|index| *drawn = index);
-        }
         weights::require_positive(0, self.positive)?;
         for_each_batch(rng, out, |words, out| self.tree.locate(words, out));
         Ok(())
@@ -243,7 +246,7 @@ impl DynamicSampler {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let weights =
             Reader::read(bytes, Kind::DynamicSampler, |saved| saved.list(f64::from_le_bytes))?;
-        Self::new(&weights).map_err(|e| if e == Error::OutOfMemory { e } else { Error::Damaged })
+        Self::new(&weights).map_err(Error::into_damage)
     }
 
     fn check_indices(&self, indices: &[usize]) -> Result<()> {
@@ -272,7 +275,7 @@ impl DynamicSampler {
     {
         weights::require_positive(out.len(), self.positive)?;
         let mut stream = Stream::private(rng);
-        if out.len() >= 32 && out.len() > self.len() / 8 {
+        if out.len() >= 32 && out.len() > self.len() / 4 {
             race::full_field(&stream, self.weights(), self.len(), Scale::Linear, out)?;
             return Ok(None);
         }
@@ -281,6 +284,11 @@ impl DynamicSampler {
         self.positive -= taken.len();
         Ok(Some(taken))
     }
+}
+
+/// Checks our own copy of new weights, which a Python caller's other threads cannot change.
+fn count_checked(weights: &[f64]) -> Result<usize> {
+    vectorized!(_ => weights::count_positive(weights, Scale::Linear))
 }
 
 impl Distribution<usize> for DynamicSampler {

@@ -70,6 +70,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// For a check that loaded state fails.
+    pub(crate) fn into_damage(self) -> Self {
+        if self == Self::OutOfMemory { self } else { Self::Damaged }
+    }
+
     pub(crate) fn in_row(self, row: usize) -> Self {
         match self {
             Self::OutOfMemory => self,

@@ -30,7 +30,9 @@ mod alias_matrix;
 mod alias_table;
 mod cells;
 mod cpu;
+mod csr;
 mod dynamic;
+mod entries;
 mod error;
 mod math;
 mod memory;
@@ -50,6 +52,7 @@ mod weights;
 
 pub use alias_matrix::AliasMatrix;
 pub use alias_table::AliasTable;
+pub use csr::CsrIndex;
 pub use dynamic::{DynamicSampler, Excluding};
 pub use error::{Error, Result};
 pub use once::Draw;

@@ -35,7 +35,7 @@ pub(crate) fn reserve<T>(items: &mut Vec<T>, additional: usize) -> Result<()> {
 fn ask_for_huge_pages<T>(items: &Vec<T>) {
     const PAGE: usize = 4096;
     let bytes = items.capacity() * size_of::<T>();
-    if bytes >= 4 << 20 {
+    if bytes >= 2 << 20 {
         let start = items.as_ptr().map_addr(|address| address / PAGE * PAGE);
         // SAFETY: this advice changes no contents or permissions, and a refusal is harmless.
         unsafe { libc::madvise(start.cast_mut().cast(), bytes, libc::MADV_HUGEPAGE) };

@@ -137,19 +137,23 @@ enum Engine {
     /// Many with replacement.
     Alias,
     /// A small share without replacement.
-    Few,
+    Tree,
+    /// A small share of log-weights.
+    Sieve,
     /// A large share without replacement.
     FullField,
 }
 
 impl Engine {
     /// The limits lie where the engines on either side take about the same time.
-    fn cheapest(Draw { count, replace, .. }: Draw, width: usize) -> Self {
+    fn cheapest(Draw { count, replace, scale, .. }: Draw, width: usize) -> Self {
         match replace {
             _ if count <= 1 => Self::Search,
             true if count <= 2 + width / 12 => Self::Search,
             true => Self::Alias,
-            false if count + 4 <= width / 16 => Self::Few,
+            false if count > width / 4 || width < 64 => Self::FullField,
+            false if scale == Scale::Linear => Self::Tree,
+            false if count + 8 <= width / if width < 4096 { 32 } else { 8 } => Self::Sieve,
             false => Self::FullField,
         }
     }
@@ -171,7 +175,8 @@ impl<W: Weight> Checked<'_, W> {
         let (for_a_weight, for_a_draw) = match self.engine {
             Engine::Search => (0, 30),
             Engine::Alias => (3, 3),
-            Engine::Few => (1, 50),
+            Engine::Tree => (1, 50),
+            Engine::Sieve => (2, 20),
             Engine::FullField => (6, 4),
         };
         let draws = self.rows.saturating_mul(self.draw.count);
@@ -196,7 +201,7 @@ impl<W: Weight> Checked<'_, W> {
             match self.engine {
                 Engine::Search => self.search(stream.ahead(first_row * count), first_row, out),
                 Engine::Alias => self.alias(stream.ahead(first_row * count), weights, out),
-                Engine::Few => self.few(stream, first_row, weights, out),
+                Engine::Tree | Engine::Sieve => self.few(stream, first_row, weights, out),
                 Engine::FullField => {
                     let stream = stream.ahead(first_row * self.width);
                     race::full_field(&stream, weights, self.width, scale, out)
@@ -238,7 +243,7 @@ impl<W: Weight> Checked<'_, W> {
         let (Draw { count, scale, .. }, mut tree) = (self.draw, Tree::default());
         for (i, (row, out)) in weights.chunks(self.width).zip(out.chunks_mut(count)).enumerate() {
             let mut stream = stream.child((first_row + i) as u64);
-            if scale == Scale::Linear {
+            if self.engine == Engine::Tree {
                 tree.truncate(0);
                 tree.extend(row)?;
                 if tree.total().is_finite() {
@@ -246,9 +251,10 @@ impl<W: Weight> Checked<'_, W> {
                     continue;
                 }
             }
-            // No one scale holds these weights, but the race's keys do.
+            // This also serves weights whose total overflows.
             let mut leaders = Leaders::new(count);
             leaders.race(&stream, row, scale)?;
+            out.fill(0);
             out.iter_mut().zip(leaders.ranked()?).for_each(|(to, &(_, index))| *to = index);
         }
         Ok(())

@@ -59,8 +59,11 @@ fn join<T: Lanes>(state: [T; 4]) -> [T; 2] {
 /// The low half of `seed` is the key, and the high half is the upper half of the counter.
 #[inline]
 pub(crate) fn block(seed: u128, counter: u64) -> [u64; 2] {
-    let start = split(counter, (seed >> 64) as u64);
-    join((0..10).fold(start, |state, i| round(state, round_key(seed, i))))
+    let mut state = split(counter, (seed >> 64) as u64);
+    for i in 0..10 {
+        state = round(state, round_key(seed, i));
+    }
+    join(state)
 }
 
 /// Writes blocks from `first` on, as little-endian words, for as long as they fill whole vectors.

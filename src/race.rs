@@ -5,10 +5,10 @@
 
 use rand::{Rng, RngExt};
 
-use crate::cpu::vectorized;
+use crate::cpu::{prefetch, vectorized};
 use crate::math::{self, pow2};
-use crate::rank::{NEVER, Ranker};
-use crate::stream::{BATCH, for_each_batch};
+use crate::rank::{self, NEVER, Ranker};
+use crate::stream::BATCH;
 use crate::{Result, Scale, Stream, Weight, memory};
 
 /// A finishing time, as integers in the same order.
@@ -36,7 +36,11 @@ impl Key {
 
     #[inline(always)]
     fn new(scale: Scale, weight: f64, word: u64) -> Self {
-        let wait = -math::ln(1.0 - math::unit(word));
+        Self::after(wait(word), scale, weight, word)
+    }
+
+    #[inline(always)]
+    fn after(wait: f64, scale: Scale, weight: f64, word: u64) -> Self {
         let (coarse, fine) = match scale {
             Scale::Linear => {
                 let (factor, widening) =
@@ -51,6 +55,22 @@ impl Key {
         let coarse = if weight > scale.never() { coarse } else { NEVER };
         Self { coarse, fine: fine | (word & 0xfff) }
     }
+}
+
+/// `E`, which is exponentially distributed.
+#[inline(always)]
+fn wait(word: u64) -> f64 {
+    -math::ln(1.0 - math::unit(word))
+}
+
+/// Two halves at once, because one logarithm is a long chain that leaves the processor idle.
+#[inline(always)]
+fn waits_in_place(words: &mut [u64]) {
+    let (front, back) = words.split_at_mut(words.len() / 2);
+    for (a, b) in front.iter_mut().zip(back.iter_mut()) {
+        (*a, *b) = (wait(*a).to_bits(), wait(*b).to_bits());
+    }
+    back[front.len()..].iter_mut().for_each(|odd| *odd = wait(*odd).to_bits());
 }
 
 /// A float's bits, as an integer in the same order.
@@ -85,20 +105,23 @@ pub(crate) fn full_field<W: Weight>(
     let count = out.len() / (weights.len() / width);
     // Narrow rows are timed many at once, to fill the vectors.
     let rows = (4 * BATCH / width).max(1);
-    let mut keys = memory::zeroed(weights.len().min(rows * width))?;
+    // One allocation, because the allocator gives two of half the size back to the system each time.
+    let mut scratch = memory::zeroed(weights.len().min(rows * width) + width)?;
+    let (spare, keys) = scratch.split_at_mut(width);
     let (mut ranker, mut stream) = (Ranker::default(), stream.clone());
     for (weights, out) in weights.chunks(rows * width).zip(out.chunks_mut(rows * count)) {
         let (start, keys) = (stream.clone(), &mut keys[..weights.len()]);
-        let mut left = weights;
-        for_each_batch(&mut stream, keys, |words, keys| {
-            for_scale!(scale => for ((key, weight), &word) in keys.iter_mut().zip(left).zip(words) {
-                *key = Key::new(scale, weight.to_f64(), word).coarse;
+        for (keys, weights) in keys.chunks_mut(BATCH).zip(weights.chunks(BATCH)) {
+            stream.fill(keys);
+
+            vectorized!(_ => waits_in_place(keys));
+            for_scale!(scale => for (key, weight) in keys.iter_mut().zip(weights) {
+                *key = Key::after(f64::from_bits(*key), scale, weight.to_f64(), 0).coarse;
             });
-            left = &left[words.len()..];
-        });
+        }
         for (row, (keys, out)) in keys.chunks_mut(width).zip(out.chunks_mut(count)).enumerate() {
             let exact = |i: usize| Key::new(scale, weights[i].to_f64(), start.ahead(i).next_u64());
-            ranker.rank(keys, out, |column| exact(row * width + column))?;
+            ranker.rank(keys, spare, out, |column| exact(row * width + column))?;
         }
     }
     Ok(())
@@ -143,7 +166,8 @@ impl<T> Leaders<T> {
     pub fn ranked(&self) -> Result<impl ExactSizeIterator<Item = &(Key, T)>> {
         let mut keys = memory::collect(self.entries.iter().map(|(key, _)| key.coarse))?;
         let mut order = memory::zeroed(self.k.min(keys.len()))?;
-        Ranker::default().rank(&mut keys, &mut order, |i| self.entries[i].0)?;
+        let mut spare = memory::zeroed(keys.len())?;
+        Ranker::default().rank(&mut keys, &mut spare, &mut order, |i| self.entries[i].0)?;
         Ok(order.into_iter().map(|i| &self.entries[i]))
     }
 }
@@ -152,12 +176,35 @@ impl Leaders<usize> {
     /// Races `weights`, and keeps the positions of the leaders: the way to draw a small share of the
     /// items. Most are ruled out before any logarithm is taken.
     pub fn race<W: Weight>(&mut self, stream: &Stream, weights: &[W], scale: Scale) -> Result<()> {
+        // Starting from a good guess spares most of the entries that would be weeded out again.
+        if self.cutoff == Key::LAST && self.k >= 64 {
+            self.cutoff.coarse = rank::guess_limit(weights.len(), self.k, |stride| {
+                let mut words = [0; _];
+                stream.clone().fill(&mut words);
+                for_scale!(scale => sample_keys(scale, weights, stride, words))
+            });
+            let guessed = self.cutoff != Key::LAST;
+            self.sift(stream, weights, scale)?;
+            if !guessed || self.entries.len() >= self.k {
+                return Ok(());
+            }
+            *self = Self::new(self.k);
+        }
+        self.sift(stream, weights, scale)
+    }
+
+    fn sift<W: Weight>(&mut self, stream: &Stream, weights: &[W], scale: Scale) -> Result<()> {
         let (mut stream, mut words) = (stream.clone(), [0; BATCH]);
         let mut hopefuls = Hopefuls::default();
         for (i, weights) in weights.chunks(BATCH).enumerate() {
             let words = &mut words[..weights.len()];
+            // The weights arrive while the words are made.
+            (0..BATCH).step_by(8).for_each(|line| prefetch(weights, line));
             stream.fill(words);
             let sieve = Sieve::new(scale, self.cutoff);
+            if !for_scale!(scale => sieve.passes_any(scale, weights, words)) {
+                continue;
+            }
             for (j, (weights, words)) in weights.chunks(64).zip(words.chunks(64)).enumerate() {
                 let mut passed = for_scale!(scale => sieve.pass(scale, weights, words));
                 while passed != 0 {
@@ -170,9 +217,7 @@ impl Leaders<usize> {
                 }
             }
         }
-        self.admit(&mut hopefuls, scale)?;
-        self.weed();
-        Ok(())
+        self.admit(&mut hopefuls, scale)
     }
 
     fn admit(&mut self, hopefuls: &mut Hopefuls, scale: Scale) -> Result<()> {
@@ -189,6 +234,20 @@ impl Leaders<usize> {
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn sample_keys<W: Weight, const N: usize>(
+    scale: Scale,
+    weights: &[W],
+    stride: usize,
+    mut words: [u64; N],
+) -> [u64; N] {
+    let weights: [f64; N] = std::array::from_fn(|i| weights[i * stride].to_f64());
+    for (word, weight) in words.iter_mut().zip(weights) {
+        *word = Key::new(scale, weight, *word).coarse;
+    }
+    words
 }
 
 /// Items that passed the sieve, gathered so that their keys are made in vectors.
@@ -235,16 +294,30 @@ impl Sieve {
         Self { cutoff, factor }
     }
 
+    #[inline(always)]
+    fn passes(self, scale: Scale, weight: f64, word: u64) -> bool {
+        let limit = match scale {
+            Scale::Linear => weight * self.cutoff * self.factor,
+            Scale::Log => math::exp_ceiling(-math::max(-1.0, -weight - self.cutoff)),
+        };
+        math::unit(word) < limit
+    }
+
+    #[inline(always)]
+    fn passes_any<W: Weight>(self, scale: Scale, weights: &[W], words: &[u64]) -> bool {
+        let mut passed = 0;
+        for (weight, &word) in weights.iter().zip(words) {
+            passed += u64::from(self.passes(scale, weight.to_f64(), word));
+        }
+        passed > 0
+    }
+
     /// One bit for each of up to 64 items.
     #[inline(always)]
     fn pass<W: Weight>(self, scale: Scale, weights: &[W], words: &[u64]) -> u64 {
         let mut passed = 0;
         for (i, (weight, &word)) in weights.iter().zip(words).enumerate() {
-            let limit = match scale {
-                Scale::Linear => weight.to_f64() * self.cutoff * self.factor,
-                Scale::Log => math::exp_ceiling(-math::max(-1.0, -weight.to_f64() - self.cutoff)),
-            };
-            passed |= u64::from(math::unit(word) < limit) << i;
+            passed |= u64::from(self.passes(scale, weight.to_f64(), word)) << i;
         }
         passed
     }

@@ -1,6 +1,6 @@
 //! Finding the smallest keys in order: a radix sort from the top, which stops where the result does.
 
-use crate::cpu::vectorized;
+use crate::cpu::{prefetch, vectorized};
 use crate::{Result, memory};
 
 /// The key of an item that takes no part.
@@ -12,76 +12,159 @@ const SHORT: usize = 16;
 /// Sorts, and keeps its scratch memory from one call to the next.
 #[derive(Default)]
 pub(crate) struct Ranker {
-    sorted: Vec<u64>,
     counts: Vec<u32>,
 }
 
 impl Ranker {
-    /// Writes the positions of the `out.len()` smallest `keys` in order, and overwrites `keys`.
+    /// Writes the positions of the `out.len()` smallest `keys` in order. Overwrites `keys`, and as
+    /// much of `spare`.
     ///
     /// The sort moves one word an item: the key's leading bits, then its position. Where those bits
     /// tie, `exact(position)` decides, which must order as the keys do where they differ.
     pub fn rank<K: Ord>(
         &mut self,
         keys: &mut [u64],
+        spare: &mut [u64],
         out: &mut [usize],
         exact: impl Fn(usize) -> K,
     ) -> Result<()> {
         let mask = (keys.len() as u64).next_power_of_two() - 1;
-        let sorted = self.sort(keys, mask, out.len())?;
-        let wanted = out.len().min(sorted.len());
-        out.iter_mut().zip(sorted).for_each(|(to, item)| *to = (item & mask) as usize);
-        let tie = |a: u64, b: u64| a ^ b <= mask;
-        let pairs = &sorted[..sorted.len().min(wanted + 1)];
-        let mut start = 0;
-        while let Some(skip) = pairs[start..].windows(2).position(|pair| tie(pair[0], pair[1])) {
-            start += skip;
-            let run = &sorted[start..];
-            let len = run.iter().take_while(|&&item| tie(item, run[0])).count();
-            let positions = run[..len].iter().map(|item| (item & mask) as usize);
-            let mut tied = memory::collect(positions.map(|position| (exact(position), position)))?;
-            let places = &mut out[start..wanted.min(start + len)];
-            tied.select_nth_unstable(places.len() - 1);
-            tied[..places.len()].sort_unstable();
-            places.iter_mut().zip(tied).for_each(|(to, (_, position))| *to = position);
-            start += places.len();
-        }
-        Ok(())
+        let sorted = self.sort(keys, spare, mask, out.len());
+        let (out, unfilled) = out.split_at_mut(out.len().min(sorted.len()));
+        // Only a Python caller who overwrites the weights meanwhile can leave too few keys.
+        unfilled.iter_mut().for_each(|to| *to = 0);
+        let any_tie = if out.len() <= SHORT {
+            unpack(sorted, mask, out)
+        } else {
+            vectorized!(_ => unpack(sorted, mask, out))
+        };
+        if any_tie { break_ties(sorted, mask, out, exact) } else { Ok(()) }
     }
 
     /// Packs and sorts, far enough for the first `wanted` items and all that tie with them.
-    fn sort<'a>(&'a mut self, keys: &'a mut [u64], mask: u64, wanted: usize) -> Result<&'a [u64]> {
+    fn sort<'a>(
+        &mut self,
+        keys: &'a mut [u64],
+        spare: &'a mut [u64],
+        mask: u64,
+        wanted: usize,
+    ) -> &'a [u64] {
         if keys.len() <= SHORT {
             keys.iter_mut().zip(0..).for_each(|(key, i)| *key = (*key & !mask) | i);
             sort_few(keys);
-            return Ok(&keys[..keys.partition_point(|&item| item < (NEVER & !mask))]);
+            return &keys[..keys.partition_point(|&item| item < (NEVER & !mask))];
         }
-        let items = pack(keys, mask);
-        if self.sorted.len() < items.len() {
-            self.sorted = memory::zeroed(items.len())?;
+        let items = pack(keys, mask, wanted);
+        if items.len() <= SHORT {
+            sort_few(items);
+            return items;
         }
-        let sorted = &mut self.sorted[..items.len()];
+        let sorted = &mut spare[..items.len()];
         let pass = Pass { bits: 64, position_bits: mask.count_ones() };
         let end = pass.distribute(items, sorted, wanted, &mut self.counts);
         finish(&mut sorted[..end]);
-        Ok(&sorted[..end])
+        &sorted[..end]
     }
 }
 
-/// Stretches the keys over the whole word, puts positions under them, and drops the [`NEVER`]s.
-fn pack(keys: &mut [u64], mask: u64) -> &mut [u64] {
-    // Adding one wraps `NEVER` out of the way.
-    let (least, past_most) = vectorized!(_ => keys.iter().fold((NEVER, 0), |(least, most), &key| {
-        (least.min(key), most.max(key.wrapping_add(1)))
-    }));
-    let stretch = (past_most.wrapping_sub(least) | 1).leading_zeros();
+/// Writes the positions, and tells whether any of those items ties with the next.
+#[inline(always)]
+fn unpack(sorted: &[u64], mask: u64, out: &mut [usize]) -> bool {
+    let mut ties = 0;
+    for ((to, &item), &next) in out.iter_mut().zip(sorted).zip(sorted.get(1..).unwrap_or_default())
+    {
+        *to = (item & mask) as usize;
+        ties += u64::from((item ^ next) & !mask == 0);
+    }
+    if let Some(last) = out.len().checked_sub(1) {
+        out[last] = (sorted[last] & mask) as usize;
+    }
+    ties > 0
+}
+
+#[cold]
+fn break_ties<K: Ord>(
+    sorted: &[u64],
+    mask: u64,
+    mut out: &mut [usize],
+    exact: impl Fn(usize) -> K,
+) -> Result<()> {
+    for run in sorted.chunk_by(|a, b| (a ^ b) & !mask == 0) {
+        let places = out.split_off_mut(..run.len().min(out.len())).unwrap_or_default();
+        if places.is_empty() {
+            break;
+        }
+        if run.len() > 1 {
+            let positions = run.iter().map(|item| (item & mask) as usize);
+            let mut tied = memory::collect(positions.map(|position| (exact(position), position)))?;
+            tied.select_nth_unstable(places.len() - 1);
+            tied[..places.len()].sort_unstable();
+            places.iter_mut().zip(tied).for_each(|(to, (_, position))| *to = position);
+        }
+    }
+    Ok(())
+}
+
+/// Drops keys that cannot be among those `wanted`, stretches the others over the whole word, and
+/// puts their positions under them.
+fn pack(keys: &mut [u64], mask: u64, wanted: usize) -> &mut [u64] {
+    let mut limit = likely_limit(keys, wanted);
+    let mut spread = vectorized!(_ => Spread::below(keys, limit));
+    if spread.count < wanted {
+        limit = NEVER;
+        spread = vectorized!(_ => Spread::below(keys, limit));
+    }
+    let stretch = (spread.most.wrapping_sub(spread.least) | 1).leading_zeros();
     let mut len = 0;
     for position in 0..keys.len() {
         let key = keys[position];
-        keys[len] = (((key - least) << stretch) & !mask) | position as u64;
-        len += usize::from(key != NEVER);
+        keys[len] = (((key - spread.least) << stretch) & !mask) | position as u64;
+        len += usize::from(key < limit);
     }
     &mut keys[..len]
+}
+
+/// A key that not many more than `wanted` lie below, though by bad luck fewer may.
+fn likely_limit(keys: &[u64], wanted: usize) -> u64 {
+    if (1..=8).contains(&wanted) && wanted <= keys.len() {
+        // Each of `wanted` parts has a key that is at most this.
+        let least = |part: &[u64]| part.iter().fold(NEVER, |least, &key| least.min(key));
+        let most = keys.chunks_exact(keys.len() / wanted).take(wanted).map(least).max();
+        return most.map_or(NEVER, |most| most.saturating_add(1));
+    }
+    guess_limit(keys.len(), wanted, |stride| std::array::from_fn(|i| keys[i * stride]))
+}
+
+/// Guesses such a key from a `sample` of every `stride`-th of `len` keys, where that pays.
+pub(crate) fn guess_limit(
+    len: usize,
+    wanted: usize,
+    sample: impl FnOnce(usize) -> [u64; 512],
+) -> u64 {
+    let stride = len / 512;
+    let expected = wanted / stride.max(1);
+    let rank = expected.saturating_add(5 * expected.isqrt() / 2 + 3);
+    if stride < 8 || rank >= 512 { NEVER } else { *sample(stride).select_nth_unstable(rank).1 }
+}
+
+/// The least key, and the largest and the number of those below a limit.
+struct Spread {
+    least: u64,
+    most: u64,
+    count: usize,
+}
+
+impl Spread {
+    #[inline(always)]
+    fn below(keys: &[u64], limit: u64) -> Self {
+        let (mut least, mut most, mut count) = (NEVER, 0, 0);
+        for &key in keys {
+            least = least.min(key);
+            most = most.max(if key < limit { key } else { 0 });
+            count += usize::from(key < limit);
+        }
+        Self { least, most, count }
+    }
 }
 
 /// One radix pass, over items that differ only in their low `bits`.
@@ -92,12 +175,12 @@ struct Pass {
 }
 
 impl Pass {
-    /// About two buckets an item where the cache allows, and else buckets that will allow it.
+    /// About two buckets an item while the counts fit the cache, and else buckets for which they will.
     fn digit_bits(self, len: usize) -> u32 {
         // Only the first pass sees keys that crowd into a small part of their range.
-        let crowding = if self.bits == 64 { 1 } else { 0 };
-        let bits = if len <= 4096 { len.ilog2() + 1 } else { len.ilog2() - 8 } + crowding;
-        bits.min(13).min(self.bits - self.position_bits)
+        let log_len = len.ilog2() + u32::from(self.bits == 64);
+        let bits = if len <= 1 << 17 { (log_len + 1).min(17) } else { (log_len - 8).min(13) };
+        bits.min(self.bits - self.position_bits)
     }
 
     /// Leaves the items in `to`, in order but for moves within short buckets, up to the end of the
@@ -109,7 +192,7 @@ impl Pass {
         wanted: usize,
         counts: &mut Vec<u32>,
     ) -> usize {
-        if from.is_empty() || wanted == 0 {
+        if wanted == 0 {
             return 0;
         }
         let digit_bits = self.digit_bits(from.len());
@@ -150,6 +233,7 @@ fn scatter(from: &[u64], to: &mut [u64], shift: u32, counts: &mut [u32]) {
     for &item in from {
         let next = &mut counts[digit(item)];
         to[*next as usize] = item;
+        prefetch(to, *next as usize + 8);
         *next += 1;
     }
 }
@@ -216,7 +300,7 @@ mod tests {
                 for wanted in [0, 1.min(order.len()), order.len() / 3, order.len()] {
                     let mut coarse: Vec<_> = keys.iter().map(|key| key.0).collect();
                     let mut out = vec![0; wanted];
-                    ranker.rank(&mut coarse, &mut out, |i| keys[i]).unwrap();
+                    ranker.rank(&mut coarse, &mut vec![0; len], &mut out, |i| keys[i]).unwrap();
                     assert_eq!(out, order[..wanted]);
                 }
             }

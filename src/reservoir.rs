@@ -79,7 +79,7 @@ impl<T> Reservoir<T> {
         item: impl FnMut(usize) -> T,
     ) -> Result<()> {
         vectorized!(_ => weights::count_positive(weights, self.scale))?;
-        let heat = self.open_heat(weights.len()).run(weights)?;
+        let heat = self.next_heat().run(weights)?;
         self.close_heat(&heat, &mut heat.winners().map(item)).map(drop)
     }
 
@@ -166,11 +166,28 @@ impl<T> Reservoir<T> {
         self.leaders.entries.iter().map(|(_, (_, item))| item)
     }
 
-    /// Sets aside the words for a batch. Racing it needs no access to the reservoir, so the Python
-    /// binding holds its lock only to open and to close a heat.
-    pub(crate) fn open_heat(&mut self, len: usize) -> Heat {
-        let (stream, leaders) = (self.stream.reserve(len), self.leaders.rivals());
-        Heat { scale: self.scale, stream, len: len as u64, leaders }
+    /// A copy whose items are made by `item`.
+    #[cfg(feature = "python")]
+    pub(crate) fn copy_with(&self, mut item: impl FnMut(&T) -> Result<T>) -> Result<Self> {
+        let mut leaders = self.leaders.rivals();
+        leaders.entries = memory::with_capacity(self.leaders.entries.len())?;
+        for (key, (position, held)) in &self.leaders.entries {
+            leaders.entries.push((*key, (*position, item(held)?)));
+        }
+        Ok(Self { stream: self.stream.clone(), lineage: self.lineage.clone(), leaders, ..*self })
+    }
+
+    /// Racing a batch needs no access to the reservoir, so the Python binding can read the winners'
+    /// items between this and [`close_heat`](Self::close_heat), outside its lock.
+    pub(crate) fn next_heat(&self) -> Heat {
+        let (stream, leaders) = (self.stream.clone(), self.leaders.rivals());
+        Heat { scale: self.scale, stream, len: 0, leaders }
+    }
+
+    /// Whether no other batch has used the words of `heat` since it was made.
+    #[cfg(feature = "python")]
+    pub(crate) fn awaits(&self, heat: &Heat) -> bool {
+        self.stream == heat.stream
     }
 
     /// Takes in the winners of a heat with their `items`. Returns the entries that have now lost.
@@ -181,7 +198,9 @@ impl<T> Reservoir<T> {
     ) -> Result<Losers<T>> {
         let winners = heat.leaders.entries.iter().zip(items);
         let winners = winners.map(|(&(key, position), item)| (key, (position as u64, item)));
-        self.append(winners, heat.len, heat.leaders.cutoff)
+        let losers = self.append(winners, heat.len as u64, heat.leaders.cutoff)?;
+        self.stream.reserve(heat.len);
+        Ok(losers)
     }
 
     /// Merges, and returns the entries that have now lost.
@@ -238,13 +257,15 @@ pub(crate) type Losers<T> = Vec<(Key, (u64, T))>;
 pub(crate) struct Heat {
     scale: Scale,
     stream: Stream,
-    len: u64,
+    len: usize,
     leaders: Leaders<usize>,
 }
 
 impl Heat {
     pub fn run<W: Weight>(mut self, weights: &[W]) -> Result<Self> {
         self.leaders.race(&self.stream, weights, self.scale)?;
+        self.leaders.weed();
+        self.len = weights.len();
         Ok(self)
     }
 

@@ -4,15 +4,18 @@
 //! function of its present weights and cannot drift. Weights reach it already checked.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{f64x4, prelude::*, u64x4};
+use fearless_simd::{f64x4, f64x8, prelude::*, u64x4};
 use rand::RngExt;
 
-use crate::cpu::{outgrows_cache, prefetch, vectorized};
+use crate::cpu::{prefetch, vectorized};
 use crate::math::{self, pow2};
 use crate::stream::BATCH;
 use crate::{Result, Stream, Weight, memory};
 
 const FAN: usize = 8;
+
+/// Near the subnormal range, a share of the total would have too few bits, so sums are magnified.
+const FAINT: f64 = pow2(-900);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -71,8 +74,14 @@ impl Tree {
     }
 
     pub fn extend<W: Weight>(&mut self, weights: &[W]) -> Result<()> {
+        self.make_room(self.len + weights.len())?;
+        // In pieces, so that the leaves are summed while they are in the cache.
+        weights.chunks(1 << 14).for_each(|piece| self.append(piece));
+        Ok(())
+    }
+
+    fn append<W: Weight>(&mut self, weights: &[W]) {
         let start = self.len;
-        self.make_room(start + weights.len())?;
         self.len += weights.len();
         let leaves = &mut self.levels[0];
         let (topping, rest) = weights.split_at(weights.len().min(leaves.len() * FAN - start));
@@ -90,6 +99,15 @@ impl Tree {
             leaves.push(node(tail, Node::default(), 0));
         }
         self.rebuild_from(start);
+    }
+
+    /// Adds a zero weight, which changes no sum.
+    #[inline]
+    pub fn grow(&mut self) -> Result<()> {
+        if self.len == self.levels[0].len() * FAN {
+            return self.extend(&[0.0]);
+        }
+        self.len += 1;
         Ok(())
     }
 
@@ -128,13 +146,18 @@ impl Tree {
         }
     }
 
+    /// Changes one weight, and returns the new total.
     #[inline]
-    pub fn set(&mut self, mut index: usize, mut weight: f64) {
+    pub fn set(&mut self, mut index: usize, mut sum: f64) -> f64 {
         for level in &mut self.levels {
-            let node = &mut level[index / FAN];
-            node.0[index % FAN] = weight;
-            (index, weight) = (index / FAN, node.total());
+            let (Node(w), i) = (&mut level[index / FAN], index % FAN);
+            w[i] = sum;
+            // `Node::total` to the bit, without reading back what was just written.
+            let other_half = (w[i ^ 4] + w[i ^ 5]) + (w[i ^ 6] + w[i ^ 7]);
+            sum = ((sum + w[i ^ 1]) + (w[i ^ 2] + w[i ^ 3])) + other_half;
+            index /= FAN;
         }
+        sum
     }
 
     /// Recomputes all above the weights at `indices`, level by level so that cache misses overlap.
@@ -153,27 +176,35 @@ impl Tree {
         }
     }
 
+    /// Draws an index from one word. The total is positive.
+    #[inline]
+    pub fn locate_one(&self, word: u64) -> usize {
+        if self.total() < FAINT {
+            let mut index = [0];
+            self.locate(&[word], &mut index);
+            return index[0];
+        }
+        let start = math::unit(word) * self.total();
+        self.clamp(vectorized!(simd => walk(simd, &self.levels, start)))
+    }
+
     /// Draws an index for each word, of at most [`BATCH`]. The total is positive.
     pub fn locate(&self, words: &[u64], out: &mut [usize]) {
-        // Near the subnormal range, a share of the total would have too few bits.
-        if self.total() < pow2(-900) {
+        if self.total() < FAINT {
             vectorized!(simd => self.descend(simd, words, out, pow2(600)));
-        } else {
+        } else if words.len() > 2 {
             vectorized!(simd => self.descend(simd, words, out, 1.0));
-        }
-        for index in out {
-            if self.weights().get(*index).is_none_or(|&weight| weight == 0.0) {
-                *index = self.last_positive_up_to(*index);
-            }
+        } else {
+            out.iter_mut().zip(words).for_each(|(index, &word)| *index = self.locate_one(word));
         }
     }
 
-    /// Walks down level by level, four draws to a vector. Rounding can carry a draw past the last
-    /// positive child of a node, to a zero weight or the padding.
+    /// Walks down level by level, four draws to a vector.
     #[inline(always)]
     fn descend<S: Simd>(&self, simd: S, words: &[u64], out: &mut [usize], magnify: f64) {
         let total = self.total() * magnify;
         let groups = words.len().div_ceil(4);
+        // Clearing the large buffers would double the time of a short batch.
         let (mut few, mut many);
         let (nodes, rests): (&mut [[u64; 4]], &mut [[f64; 4]]) = if groups <= 4 {
             few = ([[0; 4]; 4], [[0.0; 4]; 4]);
@@ -186,50 +217,62 @@ impl Tree {
             *rest = math::unit(word) * total;
         }
         for level in self.levels.iter().rev() {
-            if outgrows_cache(level) {
+            if size_of_val(&level[..]) > 1 << 18 {
                 nodes.as_flattened().iter().for_each(|&node| prefetch(level, node as usize));
             }
             for (nodes, rests) in nodes.iter_mut().zip(rests.iter_mut()) {
                 step(simd, level, nodes, rests, magnify);
             }
         }
-        out.iter_mut().zip(nodes.as_flattened()).for_each(|(to, &index)| *to = index as usize);
+        out.iter_mut()
+            .zip(nodes.as_flattened())
+            .for_each(|(to, &at)| *to = self.clamp(at as usize));
     }
 
-    /// The last positive weight at or before `index`, where a descent has overshot.
+    /// Rounding can carry a descent past the last positive child of a node, to a zero or the padding.
+    #[inline(always)]
+    fn clamp(&self, index: usize) -> usize {
+        match self.weights().get(index) {
+            Some(&weight) if weight != 0.0 => index,
+            _ => self.last_positive_up_to(index).unwrap_or(0),
+        }
+    }
+
+    /// The last positive weight at or before `index`. There is one, unless a Python caller overwrote
+    /// the weights between their check and the build.
     #[cold]
-    fn last_positive_up_to(&self, index: usize) -> usize {
+    fn last_positive_up_to(&self, index: usize) -> Option<usize> {
         let last_positive = |entries: &[f64]| entries.iter().rposition(|&sum| sum > 0.0);
         let (mut depth, mut end) = (0, self.len.min(index.saturating_add(1)));
         let found = loop {
-            let start = (end - 1) / FAN * FAN;
+            let start = end.checked_sub(1)? / FAN * FAN;
             match last_positive(&entries(&self.levels[depth])[start..end]) {
                 Some(child) => break start + child,
                 None => (depth, end) = (depth + 1, start / FAN),
             }
         };
-        self.levels[..depth].iter().rev().fold(found, |node, level| {
-            node * FAN + last_positive(&level[node].0).expect("a positive sum has a positive child")
-        })
+        let mut below = self.levels[..depth].iter().rev();
+        below.try_fold(found, |node, level| Some(node * FAN + last_positive(&level[node].0)?))
     }
 
-    /// Draws without replacement, zeroing each weight drawn after handing it to `keep`. Stops short
-    /// only if the positive weights run out.
+    /// Draws without replacement, zeroing each weight drawn after handing it to `keep`. Enough of them are
+    /// positive.
     ///
     /// The first occurrences in a batch of draws with replacement are exactly a successive sample.
     /// Zeroing them between batches keeps that quick, however skewed the weights.
     pub fn take(&mut self, stream: &mut Stream, out: &mut [usize], mut keep: impl FnMut(f64)) {
-        const MOST: usize = 64;
+        const MOST: usize = 128;
         let (mut words, mut batch) = ([0; MOST], [0; MOST]);
         let (mut taken, mut len) = (0, MOST);
-        while taken < out.len() && self.total() > 0.0 {
+        out.fill(0);
+        while taken < out.len() && len > 0 {
             len = len.min(MOST).min(out.len() - taken);
             stream.fill(&mut words[..len]);
             self.locate(&words[..len], &mut batch[..len]);
             let (start, weights) = (taken, self.weights_mut());
             for &index in &batch[..len] {
                 let weight = std::mem::take(&mut weights[index]);
-                if weight != 0.0 {
+                if weight > 0.0 {
                     keep(weight);
                     out[taken] = index;
                     taken += 1;
@@ -243,6 +286,25 @@ impl Tree {
 
 fn sum_nodes(nodes: &[Node], sums: &mut [f64]) {
     sums.iter_mut().zip(nodes).for_each(|(sum, node)| *sum = node.total());
+}
+
+/// Walks one draw down. It makes the same three halvings as [`step`], to the bit, but for all eight
+/// children at once: the last child with anything left is the one that halving finds.
+#[inline(always)]
+fn walk<S: Simd>(simd: S, levels: &[Vec<Node>], mut rest: f64) -> usize {
+    let mut at = 0;
+    for level in levels.iter().rev() {
+        let Some(Node(w)) = level.get(at) else { return usize::MAX };
+        let (a, c) = (w[0] + w[1], w[4] + w[5]);
+        let half = a + (w[2] + w[3]);
+        let rests = f64x8::splat(simd, rest)
+            - f64x8::load_array(simd, [0.0, 0.0, 0.0, 0.0, half, half, half, half])
+            - f64x8::load_array(simd, [0.0, 0.0, a, a, 0.0, 0.0, c, c])
+            - f64x8::load_array(simd, [0.0, w[0], 0.0, w[2], 0.0, w[4], 0.0, w[6]]);
+        let child = (rests.simd_ge(0.0).to_bitmask() as u8 | 1).ilog2() as usize;
+        (at, rest) = (at * FAN + child, rests[child]);
+    }
+    at
 }
 
 /// Moves four draws from their nodes to the children that hold what is left of them.

@@ -97,6 +97,7 @@ pub(crate) fn count_positive<W: Weight>(weights: &[W], scale: Scale) -> Result<u
 }
 
 /// Refuses a draw of `requested` distinct items from `positive`.
+#[inline]
 pub(crate) fn require_positive(requested: usize, positive: usize) -> Result<()> {
     if requested > positive {
         return Err(Error::TooFewPositive { requested, positive });

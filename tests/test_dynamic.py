@@ -245,3 +245,14 @@ def test_many_updates_leave_the_state_of_a_fresh_build(length):
         assert np.array_equal(*(s.draw(k, replace=replace, rng=0) for s in (sampler, fresh)))
     if length > 1:
         assert_fits(sampler.draw(50_000, rng=0), sampler[:] / sampler.total)
+
+
+def test_it_converts_and_reverses_as_a_sequence_but_indices_never_shift():
+    sampler = DynamicSampler([3, 0, 1])
+    assert np.asarray(sampler).tolist() == [3, 0, 1] and list(reversed(sampler)) == [1, 0, 3]
+    with pytest.raises(TypeError, match="never shift"):
+        del sampler[0]
+
+
+def test_size_may_be_an_array_of_dimensions():
+    assert DynamicSampler([1]).draw(np.array([2, 3])).shape == (2, 3)

@@ -93,16 +93,22 @@ def test_the_last_key_takes_the_place_of_a_deleted_one():
     assert_fits(sampler.draw(4000, rng=0), {"b": 2 / 9, "c": 3 / 9, "d": 4 / 9})
 
 
-def test_any_key_can_be_deleted():
-    # Either small weight alone vanishes beside the largest float, but their sum would not.
+def test_a_deletion_that_would_overflow_the_total_changes_nothing():
+    # Either small weight alone vanishes beside the largest float, but side by side they would not.
     weights = dict.fromkeys(range(65), 0.0) | {0: sys.float_info.max, 8: 2.0**969, 64: 2.0**969}
-    try:
-        sampler = KeyedSampler(weights)
-    except ValueError as refusal:
-        assert "infinite" in str(refusal)
-    else:
-        del sampler[9], weights[9]
-        assert sampler == weights
+    sampler = KeyedSampler(weights)
+    with pytest.raises(ValueError, match="infinite"):
+        del sampler[9]
+    assert sampler == weights
+
+
+@pytest.mark.parametrize(
+    ("module", "make"), [("numpy", "array"), ("torch", "tensor"), ("pyarrow", "array")]
+)
+def test_excluded_keys_may_come_in_a_column(module, make):
+    exclude = getattr(pytest.importorskip(module), make)([1, 2])
+    sampler = KeyedSampler({1: 1e9, 2: 1e9, 3: 1}, rng=0)
+    assert sampler.draw(5, exclude=exclude) == [3] * 5
 
 
 def test_draws_are_keys():

@@ -608,5 +608,5 @@ def test_an_array_overwritten_during_a_call_does_not_end_or_hang_the_process(nam
 
         return together(call, beside=[overwrite])[0]
 
-    # The caller broke a rule, so wrong draws or a failed bounds check are allowed.
-    assert set(in_child(scenario)) <= {"ValueError", "IndexError", "PanicException"}
+    # The caller broke a rule, so wrong draws or a refusal are allowed.
+    assert set(in_child(scenario)) <= {"ValueError", "IndexError"}

@@ -13,7 +13,7 @@ use super::population::{Drawn, Population};
 use super::rng::{OwnStream, Rng};
 use super::weights::{Weights, with_numbers};
 use super::{Object, convert, saving};
-use crate::{AliasMatrix, Error, Scale};
+use crate::{AliasMatrix, CsrIndex, Error, Scale, memory};
 
 /// One alias table for each row of a matrix: a step of a walk on a weighted graph, in O(1).
 ///
@@ -36,26 +36,41 @@ pub struct PyAliasMatrix {
     stream: OwnStream,
 }
 
-/// `indptr` and perhaps `indices`, in one type. SciPy's `int32` is read in place.
-fn csr_arrays<'py>(given: &[(&str, &Object<'py>)]) -> PyResult<Vec<Plain<'py>>> {
-    let narrow = |&(_, array): &(&str, &Object<'py>)| Plain::view(array).filter(|a| a.item_type() == (b'i', 4));
-    let arrays = match given.iter().map(narrow).collect::<Option<Vec<_>>>() {
-        Some(arrays) => arrays,
-        None => given.iter().map(|(name, a)| integer_array(name, a)).collect::<PyResult<_>>()?,
-    };
-    match given.iter().zip(&arrays).find(|(_, array)| array.shape().len() != 1) {
-        Some(((name, _), _)) => Err(PyValueError::new_err(format!("{name} must be 1-dimensional"))),
-        None => Ok(arrays),
+fn flat<'py>(name: &str, array: Plain<'py>) -> PyResult<Plain<'py>> {
+    if array.shape().len() == 1 {
+        return Ok(array);
     }
+    Err(PyValueError::new_err(format!("{name} must be 1-dimensional")))
 }
 
-fn build_csr<I>(arrays: &[Plain<'_>], data: &Object<'_>, threads: usize) -> PyResult<AliasMatrix>
-where
-    I: bytemuck::Pod + Sync + std::fmt::Display + TryInto<u64> + TryInto<u32>,
-{
+fn build_csr(
+    indptr: &Object<'_>,
+    indices: Option<&Object<'_>>,
+    data: &Object<'_>,
+    threads: usize,
+) -> PyResult<AliasMatrix> {
+    let indptr = flat("indptr", integer_array("indptr", indptr)?)?;
+    let offsets = indptr.as_slice::<i64>();
+    // SciPy's `int32` indices are read in place.
+    if let Some(indices) = indices.and_then(Plain::view).filter(|a| a.item_type() == (b'i', 4))
+        && offsets.iter().all(|&offset| i32::try_from(offset).is_ok())
+    {
+        let offsets = memory::collect(offsets.iter().map(|&offset| offset as i32))?;
+        drop(indptr);
+        return build_rows(&offsets, Some(flat("indices", indices)?.as_slice()), data, threads);
+    }
+    let indices = indices.map(|given| flat("indices", integer_array("indices", given)?));
+    build_rows(offsets, indices.transpose()?.as_ref().map(Plain::as_slice), data, threads)
+}
+
+fn build_rows<I: CsrIndex + Sync>(
+    indptr: &[I],
+    indices: Option<&[I]>,
+    data: &Object<'_>,
+    threads: usize,
+) -> PyResult<AliasMatrix> {
     let weights = Weights::read_flat(data, Scale::Linear)?;
     weights.refuse_mapping("pass its values")?;
-    let (indptr, indices) = (arrays[0].as_slice::<I>(), arrays.get(1).map(Plain::as_slice));
     let numbers = weights.numbers();
     let build = || with_numbers!(numbers, w => AliasMatrix::from_csr(indptr, indices, w, threads));
     let built = Cost::of(weights.len() + indptr.len(), 6.0).run(data.py(), build);
@@ -103,13 +118,7 @@ impl PyAliasMatrix {
         workers: i64,
     ) -> PyResult<Self> {
         let (rng, threads) = (Rng::read(rng)?, arguments::threads(workers)?);
-        let mut given = vec![("indptr", indptr)];
-        given.extend(indices.map(|indices| ("indices", indices)));
-        let arrays = csr_arrays(&given)?;
-        let matrix = match arrays[0].item_type() {
-            (_, 4) => build_csr::<i32>(&arrays, data, threads),
-            _ => build_csr::<i64>(&arrays, data, threads),
-        }?;
+        let matrix = build_csr(indptr, indices, data, threads)?;
         Ok(Self { matrix, stream: rng.into_own(class.py())? })
     }
 

@@ -4,12 +4,11 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
 use pyo3::{PyTraverseError, PyVisit};
-use rand::distr::Distribution;
 
 use super::arguments::{self, Size};
 use super::locked::Cost;
 use super::population::Population;
-use super::rng::{OwnStream, Rng};
+use super::rng::{OwnStream, Rng, Words};
 use super::weights::{Weights, with_numbers};
 use super::{Object, saving};
 use crate::{AliasTable, Scale};
@@ -43,6 +42,34 @@ pub fn build(py: Python<'_>, weights: &Weights<'_>, scale: Scale) -> PyResult<Al
     Cost::of(weights.len(), 2.5)
         .run(py, || with_numbers!(numbers, slice => AliasTable::with_scale(slice, scale)))
         .map_err(|error| weights.explain(error))
+}
+
+impl PyAliasTable {
+    #[inline(always)]
+    fn draw_one<'py>(&self, py: Python<'py>, words: Words<'_>) -> PyResult<Object<'py>> {
+        self.population.item(py, self.table.draw_ahead(words.next()))
+    }
+
+    #[inline(never)]
+    fn draw_any<'py>(
+        &self,
+        py: Python<'py>,
+        size: Option<&Object<'py>>,
+        rng: Option<&Object<'py>>,
+        workers: i64,
+    ) -> PyResult<Object<'py>> {
+        let (rng, threads) = (Rng::read(rng)?, arguments::threads(workers)?);
+        if size.is_none() {
+            return self.draw_one(py, rng.words(self.stream.as_ref())?);
+        }
+        let size = Size::read(size)?;
+        self.population.check(&size)?;
+        let mut drawn = self.population.room(py, &size)?;
+        let out = drawn.as_mut_slice();
+        let mut stream = rng.words(self.stream.as_ref())?.reserve(out.len());
+        Cost::of(out.len(), 2.5).run(py, || self.table.par_sample_into(&mut stream, out, threads));
+        self.population.deliver(py, &size, drawn)
+    }
 }
 
 #[pymethods]
@@ -79,18 +106,11 @@ impl PyAliasTable {
         rng: Option<&Object<'py>>,
         workers: i64,
     ) -> PyResult<Object<'py>> {
-        let (rng, threads) = (Rng::read(rng)?, arguments::threads(workers)?);
-        if size.is_none() {
-            let mut stream = rng.words(self.stream.as_ref())?.reserve(1);
-            return self.population.item(py, self.table.sample(&mut stream));
+        // The commonest call does little more than Python's own overhead, so it goes straight through.
+        if size.is_none() && rng.is_none() && workers == 1 {
+            return self.draw_one(py, Words::of(self.stream.as_ref()));
         }
-        let size = Size::read(size)?;
-        self.population.check(&size)?;
-        let mut drawn = self.population.room(py, &size)?;
-        let out = drawn.as_mut_slice();
-        let mut stream = rng.words(self.stream.as_ref())?.reserve(out.len());
-        Cost::of(out.len(), 2.5).run(py, || self.table.par_sample_into(&mut stream, out, threads));
-        self.population.deliver(py, &size, drawn)
+        self.draw_any(py, size, rng, workers)
     }
 
     /// The chance of each index as a float64 array, read back from the table itself.

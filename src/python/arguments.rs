@@ -1,8 +1,9 @@
 //! The plain arguments: `size`, `k`, `workers` and `log`.
 
+use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyList, PyTuple};
+use pyo3::types::{PyBool, PyInt, PyList, PyTuple};
 
 use super::Object;
 use crate::Scale;
@@ -19,7 +20,10 @@ impl Size {
     #[inline]
     pub fn read(size: Option<&Object<'_>>) -> PyResult<Self> {
         let Some(size) = size else { return Ok(Self::One) };
-        if size.is_instance_of::<PyTuple>() || size.is_instance_of::<PyList>() {
+        let is_array = || size.cast::<PyUntypedArray>().is_ok_and(|array| array.ndim() == 1);
+        let is_shape =
+            || size.is_instance_of::<PyTuple>() || size.is_instance_of::<PyList>() || is_array();
+        if !size.is_instance_of::<PyInt>() && is_shape() {
             let dims = size.try_iter()?.map(|dim| count("size", &dim?));
             return dims.collect::<PyResult<_>>().map(Self::Shape);
         }
@@ -54,6 +58,7 @@ impl Size {
 }
 
 /// An integer, clamped to 64 bits: whatever lies beyond is as much too large as the limit is.
+#[inline]
 pub fn integer(name: &str, value: &Object<'_>) -> PyResult<i64> {
     match value.extract() {
         Ok(integer) if !value.is_instance_of::<PyBool>() => Ok(integer),

@@ -104,6 +104,14 @@ impl<'py> Fresh<'py> {
     }
 }
 
+pub fn is_numpy_integer(object: &Object<'_>) -> bool {
+    // SAFETY: the pointers are to a live object and to one of NumPy's static types.
+    unsafe {
+        let integer = npyffi::get_type_object(object.py(), NpyTypes::PyIntegerArrType_Type);
+        ffi::PyObject_TypeCheck(object.as_ptr(), integer) != 0
+    }
+}
+
 /// An `int64` array of the same bits.
 pub fn index_array<'py>(py: Python<'py>, indices: &[usize]) -> PyResult<Object<'py>> {
     let mut array = Fresh::new(numpy::dtype::<i64>(py), &[indices.len()])?;

@@ -2,7 +2,7 @@
 
 use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyFloat, PyInt, PySlice, PyType};
 
@@ -10,7 +10,7 @@ use super::indices::{Indices, from_either_end, single_index};
 use super::locked::{Cost, Locked};
 use super::population::Population;
 use super::request::{self, Attempt, Request, tree_cost};
-use super::rng::{OwnStream, Rng};
+use super::rng::{OwnStream, Rng, Words};
 use super::weights::{self, Weights, with_numbers};
 use super::{Object, saving};
 use crate::{DynamicSampler, Scale, memory};
@@ -35,7 +35,7 @@ use crate::{DynamicSampler, Scale, memory};
 /// >>> sampler[2] = 20
 /// >>> sampler.draw()
 /// 2
-#[pyclass(frozen, module = "drawlots", name = "DynamicSampler")]
+#[pyclass(frozen, sequence, module = "drawlots", name = "DynamicSampler")]
 pub struct PyDynamicSampler {
     sampler: Locked<DynamicSampler>,
     stream: OwnStream,
@@ -134,6 +134,12 @@ impl PyDynamicSampler {
         return_probabilities: bool,
         rng: Option<&Object<'py>>,
     ) -> PyResult<Object<'py>> {
+        if size.is_none() && replace && exclude.is_none() && !return_probabilities && rng.is_none()
+        {
+            let words = Words::of(self.stream.as_ref());
+            let index = self.sampler.peek(py, |sampler| request::draw_one(sampler, words))?;
+            return Population::Indices.item(py, index);
+        }
         let request = Request::new(size, replace, return_probabilities)?;
         let exclude = exclude.map(|exclude| Indices::read("exclude", exclude)).transpose()?;
         let exclude = exclude.filter(|exclude| !exclude.is_empty_list());
@@ -218,6 +224,10 @@ impl PyDynamicSampler {
         let weight = weights::read_one(weight, || format!("the weight at position {index}"))?;
         let set = |to: &mut DynamicSampler| to.set(from_either_end(at, to.len()), weight);
         Ok(self.sampler.write(py, |_| Cost::TINY, set)?)
+    }
+
+    fn __delitem__(&self, _index: &Object<'_>) -> PyResult<()> {
+        Err(PyTypeError::new_err("indices never shift; set the weight to 0, or use KeyedSampler"))
     }
 
     fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {

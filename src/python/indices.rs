@@ -5,18 +5,14 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyList, PySlice, PyTuple};
 
-use super::arrays::Plain;
+use super::arrays::{self, Plain};
 use super::{Object, arguments, convert};
 use crate::{Error, Result, memory};
 
-/// A Python or NumPy integer, wrapped around if negative. Arrays have `__index__` too, but also items.
+/// A Python or NumPy integer, wrapped around if negative.
 #[inline]
 pub fn single_index(index: &Object<'_>) -> PyResult<Option<usize>> {
-    let object = index.as_ptr();
-    // SAFETY: the pointer is to a live object.
-    let is_scalar =
-        || unsafe { ffi::PyIndex_Check(object) != 0 && ffi::PySequence_Check(object) == 0 };
-    if !index.is_exact_instance_of::<PyInt>() && !is_scalar() {
+    if !index.is_instance_of::<PyInt>() && !arrays::is_numpy_integer(index) {
         return Ok(None);
     }
     Ok(Some(arguments::integer("the index", index)? as usize))

@@ -5,17 +5,17 @@ use std::sync::OnceLock;
 use numpy::PyArray1;
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyFrozenSet, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyFrozenSet, PyList, PySet, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
 use super::arguments::Size;
 use super::key_table::{Key, KeyTable, Probe, settle};
 use super::locked::{Cost, Held, Locked};
 use super::request::{self, Attempt, Request};
-use super::rng::{OwnStream, Rng};
+use super::rng::{OwnStream, Rng, Words};
 use super::stream::PyStream;
 use super::weights::{self, Weights, with_numbers};
-use super::{Object, arrays, saving};
+use super::{Object, arrays, convert, saving};
 use crate::error::same_len;
 use crate::{DynamicSampler, Error, Result, Scale, Weight, memory};
 
@@ -104,7 +104,10 @@ impl KeyedCore {
                 "exclude takes a collection of keys; for one key, pass [{exclude:?}]"
             )));
         }
-        Probe::for_each_of(exclude)
+        if may_be_key || exclude.is_instance_of::<PyList>() || exclude.is_instance_of::<PySet>() {
+            return Probe::for_each_of(exclude);
+        }
+        Probe::for_each_of(&convert(exclude.py(), "keys", (exclude,))?)
     }
 
     fn respond<'py>(
@@ -165,6 +168,13 @@ impl KeyedCore {
         return_probabilities: bool,
         rng: Option<&Object<'py>>,
     ) -> PyResult<Object<'py>> {
+        if size.is_none() && replace && exclude.is_none() && !return_probabilities && rng.is_none()
+        {
+            let words = Words::of(self.stream.get());
+            let draw =
+                |t: &KeyTable| request::draw_one(&t.sampler, words).map(|at| t.keys()[at].clone());
+            return Ok(self.table.peek(py, draw)?.object.bind(py).clone());
+        }
         let request = Request::new(size, replace, return_probabilities)?;
         let mut exclude = exclude.map_or(Ok(Vec::new()), |keys| self.read_exclude(keys))?;
         self.respond(py, &request, rng, |mut attempt| {

@@ -18,6 +18,7 @@ mod reservoir;
 mod rng;
 mod saving;
 mod stream;
+mod thread_words;
 mod weights;
 
 use pyo3::call::PyCallArgs;
@@ -35,7 +36,8 @@ type Object<'py> = Bound<'py, PyAny>;
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         match error {
-            Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
+            // Without a message, raising it allocates nothing.
+            Error::OutOfMemory => PyMemoryError::new_err(()),
             // A negative index reaches the core wrapped around.
             Error::OutOfRange { index, len } => PyIndexError::new_err(format!(
                 "index {} is out of range for length {len}",

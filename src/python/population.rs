@@ -128,15 +128,20 @@ impl Population {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn item<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Object<'py>> {
         match self {
-            Self::Indices => index.into_bound_py_any(py),
+            Self::Indices => (index as i64).into_bound_py_any(py),
             Self::Sequence(items) => sequence_item(items.bind(py), index),
-            Self::Column(_) => self.list(py, &[index])?.get_item(0),
+            Self::Column(_) => self.column_item(py, index),
             Self::Array(array) => array_item(array.bind(py), index),
             Self::Objects(objects) => array_item(objects.array().bind(py), index),
         }
+    }
+
+    #[inline(never)]
+    fn column_item<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Object<'py>> {
+        self.list(py, &[index])?.get_item(0)
     }
 
     pub fn list<'py>(&self, py: Python<'py>, indices: &[usize]) -> PyResult<Object<'py>> {

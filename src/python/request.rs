@@ -18,6 +18,13 @@ pub fn tree_cost(count: usize) -> Cost {
     Cost::of(count, 15.0)
 }
 
+/// One draw with replacement. The commonest call goes straight to this.
+#[inline(always)]
+pub fn draw_one(sampler: &DynamicSampler, words: Words<'_>) -> Result<usize> {
+    require_positive(0, sampler.count_positive())?;
+    Ok(sampler.locate(words.next()[0]))
+}
+
 pub struct Request {
     pub size: Size,
     replace: bool,
@@ -108,7 +115,10 @@ impl<'a> Attempt<'a> {
     #[inline]
     pub fn draw_shared(&mut self, sampler: &DynamicSampler) -> Result<()> {
         let Some(words) = self.admit(sampler)? else { return Ok(()) };
-        sampler.sample_into(&mut words.reserve(self.count), self.out)?;
+        match self.out {
+            [drawn] => *drawn = draw_one(sampler, words)?,
+            _ => sampler.sample_into(&mut words.reserve(self.count), self.out)?,
+        }
         for (chance, &index) in self.chances.iter_mut().zip(&*self.out) {
             *chance = sampler.weights()[index] / sampler.total();
         }

@@ -10,6 +10,7 @@ use super::rng::{Rng, Words};
 use super::weights::{Weights, with_numbers};
 use super::{Object, arguments, arrays, convert, fork, saving};
 use crate::cpu::vectorized;
+use crate::reservoir::{Heat, Losers};
 use crate::{Error, Reservoir, Result, Scale, Stream, memory, weights};
 
 /// A winner's item as `drawlots._convert` stores it, or `None` without a population.
@@ -52,6 +53,22 @@ impl State {
         }
     }
 
+    fn next_heat(&mut self, form: Form) -> Result<Heat> {
+        self.form.with(form)?;
+        self.claim();
+        Ok(self.reservoir.next_heat())
+    }
+
+    fn close_heat(
+        &mut self,
+        form: Form,
+        heat: &Heat,
+        items: &mut impl Iterator<Item = Item>,
+    ) -> Result<Losers<Item>> {
+        let form = self.form.with(form)?;
+        self.reservoir.close_heat(heat, items).inspect(|_| self.form = form)
+    }
+
     fn cost(&self) -> Cost {
         Cost::of(self.reservoir.items().len(), 20.0)
     }
@@ -88,43 +105,28 @@ fn hold_all(items: &Bound<'_, PyList>) -> PyResult<Vec<Item>> {
     Ok(held)
 }
 
+fn read_items(
+    py: Python<'_>,
+    population: &Population,
+    positions: impl ExactSizeIterator<Item = usize>,
+) -> PyResult<Vec<Item>> {
+    let positions = memory::collect(positions)?;
+    let stored = match population {
+        _ if positions.is_empty() => return Ok(Vec::new()),
+        Population::Array(array) => {
+            convert(py, "store_array_items", (array, arrays::index_array(py, &positions)?))
+        }
+        _ => convert(py, "store_items", (population.list(py, &positions)?,)),
+    };
+    hold_all(stored?.cast()?)
+}
+
 fn item_list<'py>(py: Python<'py>, items: &[Item]) -> PyResult<Object<'py>> {
     arrays::list(py, items, |item| item.as_deref().into_bound_py_any(py))
 }
 
 fn items_in_order(reservoir: &Reservoir<Item>) -> Result<Vec<Item>> {
     memory::collect(reservoir.result()?.into_iter().map(|(_, item)| item.clone()))
-}
-
-/// The arguments of `_load`.
-type Saved<'py> = (Bound<'py, PyBytes>, bool, u8, Option<Bound<'py, PyList>>);
-
-impl PyReservoir {
-    fn save<'py>(&self, py: Python<'py>) -> PyResult<Saved<'py>> {
-        let (saved, seeded, form, items) = self.0.read(py, State::cost, |state| {
-            let (saved, seeded) = (state.reservoir.to_bytes()?, state.generation.is_none());
-            let items = (state.form > Form::Positions).then(|| items_in_order(&state.reservoir));
-            Result::<_>::Ok((saved, seeded, state.form, items.transpose()?))
-        })?;
-        let items = items.map(|items| PyResult::Ok(item_list(py, &items)?.cast_into()?));
-        Ok((saving::bytes(py, &saved)?, seeded, form as u8, items.transpose()?))
-    }
-
-    fn restore((saved, seeded, form, items): Saved<'_>) -> PyResult<State> {
-        let form = Form::ALL.get(usize::from(form)).copied();
-        let form = form.filter(|&form| (form > Form::Positions) == items.is_some());
-        let items = items.as_ref().map(hold_all).transpose()?;
-        // Clones, so that a refusal drops no Python object while detached.
-        let reservoir = saving::load(&saved, |bytes| match &items {
-            Some(items) => Reservoir::from_bytes(bytes, items.iter().cloned()),
-            None => Reservoir::from_bytes(bytes, std::iter::repeat(None)),
-        })?;
-        Ok(State {
-            reservoir,
-            form: form.ok_or(Error::Damaged)?,
-            generation: (!seeded).then_some(0),
-        })
-    }
 }
 
 #[pymethods]
@@ -158,33 +160,37 @@ impl PyReservoir {
         let check =
             || with_numbers!(numbers, w => vectorized!(_ => weights::count_positive(w, scale)));
         Cost::of(len, 0.25).run(py, check).map_err(|error| weights.explain(error))?;
-        let heat = self.0.write(
-            py,
-            |_| Cost::TINY,
-            |state| {
-                state.claim();
-                state.form.with(form).map(|_| state.reservoir.open_heat(len))
-            },
-        )?;
-        let heat =
-            Cost::of(len, 2.5).run(py, || with_numbers!(numbers, slice => heat.run(slice)))?;
-        let mut items = Vec::new();
-        if form > Form::Positions && heat.winners().len() > 0 {
-            let winners = memory::collect(heat.winners())?;
-            let stored = match &population {
-                Population::Array(array) => {
-                    convert(py, "store_array_items", (array, arrays::index_array(py, &winners)?))
+        let (racing, mut items) = (Cost::of(len, 2.5), Vec::new());
+        if form > Form::Positions {
+            // Reading items runs Python code, so another batch may get in before the winners do.
+            for _ in 0..3 {
+                let heat = self.0.write(py, |_| Cost::TINY, |state| state.next_heat(form))?;
+                let heat = racing.run(py, || with_numbers!(numbers, slice => heat.run(slice)))?;
+                let items = read_items(py, &population, heat.winners())?;
+                let closed = self.0.write(
+                    py,
+                    |_| Cost::of(items.len(), 20.0),
+                    |state| {
+                        let in_time = state.reservoir.awaits(&heat);
+                        in_time.then(|| state.close_heat(form, &heat, &mut items.iter().cloned()))
+                    },
+                );
+                if closed.transpose()?.is_some() {
+                    return Ok(());
                 }
-                _ => convert(py, "store_items", (population.list(py, &winners)?,)),
-            };
-            items = hold_all(stored?.cast()?)?;
+            }
+            items = read_items(py, &population, 0..len)?;
         }
-        let cost = |_: &State| Cost::of(heat.winners().len(), 20.0);
-        drop(self.0.write(py, cost, |state| {
-            let form = state.form.with(form)?;
-            let mut items = items.iter().cloned().chain(std::iter::repeat(None));
-            state.reservoir.close_heat(&heat, &mut items).inspect(|_| state.form = form)
-        })?);
+        // With every item in hand, the whole race can run under the lock.
+        drop(self.0.write(
+            py,
+            |_| racing,
+            |state| {
+                let heat = with_numbers!(numbers, slice => state.next_heat(form)?.run(slice))?;
+                let mut items = heat.winners().map(|winner| items.get(winner).cloned().flatten());
+                state.close_heat(form, &heat, &mut items)
+            },
+        )?);
         Ok(())
     }
 
@@ -193,15 +199,20 @@ impl PyReservoir {
     /// Raises ValueError if the two differ in `k` or `log`, or share their randomness.
     fn merge(&self, other: &Bound<'_, Self>) -> PyResult<()> {
         // Through a copy, so that no call holds two locks.
-        let (py, other) = (other.py(), Self::restore(other.get().save(other.py())?)?);
-        drop(self.0.write(
-            py,
-            |state| state.cost().and(other.cost()),
-            |state| {
-                let form = state.form.with(other.form)?;
-                state.reservoir.absorb(&other.reservoir).inspect(|_| state.form = form)
-            },
-        )?);
+        let py = other.py();
+        let (copy, its_form) = other.get().0.read(py, State::cost, |state| {
+            (state.reservoir.copy_with(|item| Ok(item.clone())), state.form)
+        });
+        let mut copy = copy?;
+        if its_form > Form::Positions {
+            let hold_again = |item: &Held<Py<PyAny>>| hold(item.clone_ref(py));
+            copy = copy.copy_with(|item| item.as_ref().map(hold_again).transpose())?;
+        }
+        let cost = |state: &State| state.cost().and(Cost::of(copy.items().len(), 20.0));
+        drop(self.0.write(py, cost, |state| {
+            let form = state.form.with(its_form)?;
+            state.reservoir.absorb(&copy).inspect(|_| state.form = form)
+        })?);
         Ok(())
     }
 
@@ -252,7 +263,14 @@ impl PyReservoir {
     }
 
     fn __reduce__<'py>(slf: &Bound<'py, Self>) -> PyResult<saving::Reduced<'py>> {
-        saving::reduce(slf, slf.get().save(slf.py())?)
+        let py = slf.py();
+        let (saved, seeded, form, items) = slf.get().0.read(py, State::cost, |state| {
+            let (saved, seeded) = (state.reservoir.to_bytes()?, state.generation.is_none());
+            let items = (state.form > Form::Positions).then(|| items_in_order(&state.reservoir));
+            Result::<_>::Ok((saved, seeded, state.form, items.transpose()?))
+        })?;
+        let items = items.map(|items| item_list(py, &items)).transpose()?;
+        saving::reduce(slf, (saving::bytes(py, &saved)?, seeded, form as u8, items))
     }
 
     #[classmethod]
@@ -263,7 +281,17 @@ impl PyReservoir {
         form: u8,
         items: Option<Bound<'py, PyList>>,
     ) -> PyResult<Self> {
-        let mut state = Self::restore((saved, seeded, form, items))?;
+        let form = Form::ALL.get(usize::from(form)).copied();
+        let form = form.filter(|&form| (form > Form::Positions) == items.is_some());
+        let (form, items) =
+            (form.ok_or(Error::Damaged)?, items.as_ref().map(hold_all).transpose()?);
+        // Clones, so that a refusal drops no Python object while detached.
+        let reservoir = saving::load(&saved, |bytes| match &items {
+            Some(items) => Reservoir::from_bytes(bytes, items.iter().cloned()),
+            None => Reservoir::from_bytes(bytes, std::iter::repeat(None)),
+        })?;
+        // No process has generation 0.
+        let mut state = State { reservoir, form, generation: (!seeded).then_some(0) };
         state.claim();
         Ok(Self(Locked::new(state)))
     }

@@ -1,14 +1,10 @@
 //! The `rng` argument, after Scientific Python's SPEC 7.
 
-use std::cell::Cell;
-
 use pyo3::prelude::*;
 use pyo3::types::PyInt;
-use rand::SeedableRng;
-use rand::rngs::SysRng;
 
 use super::stream::PyStream;
-use super::{Object, convert, fork};
+use super::{Object, convert, thread_words};
 use crate::Stream;
 
 /// A sampler's own stream, or `None` if it is unseeded.
@@ -24,9 +20,12 @@ pub enum Rng<'a, 'py> {
 }
 
 impl<'a, 'py> Rng<'a, 'py> {
-    #[inline]
+    #[inline(always)]
     pub fn read(rng: Option<&'a Object<'py>>) -> PyResult<Self> {
-        rng.map_or(Ok(Self::Unset), Self::read_given)
+        match rng {
+            None => Ok(Self::Unset),
+            Some(rng) => Self::read_given(rng),
+        }
     }
 
     fn read_given(rng: &'a Object<'py>) -> PyResult<Self> {
@@ -46,13 +45,13 @@ impl<'a, 'py> Rng<'a, 'py> {
     }
 
     /// The randomness for one call.
-    #[inline]
+    #[inline(always)]
     pub fn words<'w>(self, own: Option<&'w Py<PyStream>>) -> PyResult<Words<'w>>
     where
         'a: 'w,
     {
         Ok(match self {
-            Self::Unset => own.map_or(Words::Unseeded, |own| Words::Shared(own.get())),
+            Self::Unset => Words::of(own),
             Self::Shared(stream) => Words::Shared(stream.get()),
             Self::Seed(seed) => Words::Seeded(seed),
             Self::Seeder(seeder) => Words::Seeded(seeder.call0()?.extract()?),
@@ -85,12 +84,27 @@ pub enum Words<'a> {
     Shared(&'a PyStream),
 }
 
-impl Words<'_> {
+impl<'a> Words<'a> {
+    #[inline(always)]
+    pub fn of(own: Option<&'a Py<PyStream>>) -> Self {
+        own.map_or(Self::Unseeded, |own| Self::Shared(own.get()))
+    }
+
+    /// One word, and a guess at the word that the next call will get.
+    #[inline(always)]
+    pub fn next(self) -> [u64; 2] {
+        match self {
+            Self::Unseeded => thread_words::next_unseeded(),
+            Self::Seeded(seed) => crate::philox::block(seed, 0),
+            Self::Shared(stream) => thread_words::next_of(stream.reserve(1)),
+        }
+    }
+
     /// A stream whose next `count` words are this call's alone. A call asks once.
     #[inline]
     pub fn reserve(self, count: usize) -> Stream {
         match self {
-            Self::Unseeded => reserve_unseeded(count),
+            Self::Unseeded => thread_words::reserve_unseeded(count),
             Self::Seeded(seed) => Stream::new(seed),
             Self::Shared(stream) => stream.reserve(count),
         }
@@ -104,21 +118,4 @@ impl Words<'_> {
     pub fn private(self) -> Stream {
         Stream::private(&mut self.for_private())
     }
-}
-
-/// Each thread has a stream from the system's entropy, and gets a new one after a fork.
-#[inline]
-fn reserve_unseeded(count: usize) -> Stream {
-    thread_local! {
-        static LOCAL: Cell<(u64, Stream)> = const { Cell::new((0, Stream::new(0))) };
-    }
-    LOCAL.with(|local| {
-        let (generation, mut stream) = local.replace((0, Stream::new(0)));
-        if generation != fork::generation() {
-            stream = Stream::try_from_rng(&mut SysRng).expect("Python itself needs system entropy");
-        }
-        let reserved = stream.reserve(count);
-        local.set((fork::generation(), stream));
-        reserved
-    })
 }

@@ -3,6 +3,7 @@
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::sync::critical_section::with_critical_section;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
 
 use super::arrays::Plain;
@@ -55,10 +56,11 @@ impl<'py> Weights<'py> {
             return Ok(plain(storage, None));
         }
         if let Ok(dict) = weights.cast_exact::<PyDict>() {
-            // A private copy, so that keys and values are of one moment.
-            let dict = dict.copy()?;
-            if let Some(storage) = copy_floats(dict.len(), dict.iter().map(|(_, value)| value))? {
-                return Ok(plain(storage, Some(as_tuple(&dict)?)));
+            let (keys, values) = with_critical_section(dict, || {
+                PyResult::Ok((as_tuple(dict)?, as_tuple(&dict.call_method0("values")?)?))
+            })?;
+            if let Some(storage) = read_directly(&values)? {
+                return Ok(plain(storage, Some(keys)));
             }
         }
         let converted = convert(weights.py(), "weights", (weights, scale == Scale::Log))?;
@@ -124,7 +126,8 @@ impl<'py> Weights<'py> {
         }
         Err(PyValueError::new_err(
             "the weights are a Series whose index is not 0, 1, 2, ..., so positions could be taken \
-             for labels; pass population=s.index to draw labels, or s.to_numpy() to draw positions",
+             for labels; pass population=s.index to draw labels, or s.to_numpy() to draw positions \
+             (KeyedSampler(s) draws labels too)",
         ))
     }
 

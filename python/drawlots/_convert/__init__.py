@@ -1,7 +1,7 @@
 """Inputs that the extension has no fast path for. It calls these names."""
 
 from .integers import csr_parts, indices, integers
-from .population import population
+from .population import keys, population
 from .seeds import seed_from_random_module, seed_or_seeder
 from .stored import store_array_items, store_items, stored_as_array, stored_as_list
 from .weights import weights
@@ -10,6 +10,7 @@ __all__ = [
     "csr_parts",
     "indices",
     "integers",
+    "keys",
     "population",
     "seed_from_random_module",
     "seed_or_seeder",
