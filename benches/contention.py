@@ -5,8 +5,9 @@ import time
 from contextlib import contextmanager
 from functools import partial
 
-import drawlots
 import numpy as np
+
+import drawlots
 from inputs import Weights
 from report import Table, duration
 

@@ -16,11 +16,12 @@ from pathlib import Path
 
 import dask
 import dask.dataframe as dd
-import drawlots.dask
 import numpy as np
 import pandas as pd
 from dask.utils import parse_bytes
 from distributed import Client, LocalCluster
+
+import drawlots.dask
 
 WORKERS = 2
 

@@ -9,8 +9,9 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import drawlots
 import numpy as np
+
+import drawlots
 from report import Table
 
 SLACK = 1.02  # memory comes in whole pages, and a huge one is 2 MiB

@@ -12,8 +12,9 @@ import timeit
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import drawlots
 import numpy as np
+
+import drawlots
 import peers
 
 CHECK_SECONDS = 0.01

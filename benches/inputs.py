@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib import import_module
 
-import checks
 import numpy as np
-import peers
 import scipy.sparse
+
+import checks
+import peers
 
 
 def short(count):

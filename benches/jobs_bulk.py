@@ -1,10 +1,11 @@
 """Contests on many distributions or much data: rows, graphs and streams."""
 
+import numpy as np
+import scipy.sparse
+
 import checks
 import inputs
-import numpy as np
 import peers
-import scipy.sparse
 from harness import Call, Contest
 
 

@@ -2,9 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+
 import checks
 import drawlots
-import numpy as np
 import peers
 from harness import Call, Contest
 

@@ -2,8 +2,9 @@
 
 import time
 
-import drawlots
 import numpy as np
+
+import drawlots
 
 population, weights = ["a", "b", "c", "d"], [10, 5, 1, 1]
 print(f"Population {population} with weights {weights}")

@@ -1,8 +1,9 @@
 """Negative samples for word2vec, from the English word frequencies in the wordfreq package."""
 
-import drawlots
 import numpy as np
 from wordfreq import get_frequency_dict
+
+import drawlots
 
 frequency_of = get_frequency_dict("en", wordlist="small")
 words = list(frequency_of)

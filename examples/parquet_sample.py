@@ -3,10 +3,11 @@
 import tempfile
 from pathlib import Path
 
-import drawlots
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+import drawlots
 
 
 def write_orders(path, rows=200_000):

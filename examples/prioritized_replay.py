@@ -1,7 +1,8 @@
 """Prioritized replay: surprising transitions come up more often, and weights undo the bias."""
 
-import drawlots
 import numpy as np
+
+import drawlots
 
 CAPACITY, BATCH, ALPHA = 4096, 64, 0.6
 

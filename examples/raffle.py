@@ -1,7 +1,8 @@
 """A raffle from a pandas table: each ticket has the same chance, and nobody wins twice."""
 
-import drawlots
 import pandas as pd
+
+import drawlots
 
 entries = pd.DataFrame(
     {"tickets": [12, 1, 5, 0, 30, 2], "town": ["Oslo", "Lima", "Pune", "Cork", "Kobe", "Graz"]},

@@ -1,8 +1,9 @@
 """Random walks on a weighted networkx graph, with one call for a step of all the walkers."""
 
-import drawlots
 import networkx as nx
 import numpy as np
+
+import drawlots
 
 # Characters of the novel, with edges weighted by how often two appear together.
 graph = nx.les_miserables_graph()

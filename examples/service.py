@@ -6,9 +6,10 @@ own copy, so a change reaches only the worker that served it.
 
 import os
 
-from drawlots import KeyedSampler
 from flask import Flask, abort, request
 from werkzeug.exceptions import HTTPException
+
+from drawlots import KeyedSampler
 
 MOST_PICKS = 1000
 

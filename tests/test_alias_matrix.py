@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+
 from drawlots import AliasMatrix, AliasTable
 from support import assert_fits, need, shares
 

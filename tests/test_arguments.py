@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import pytest
+
 from drawlots import (
     AliasMatrix,
     AliasTable,

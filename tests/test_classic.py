@@ -3,6 +3,7 @@
 import random
 
 import pytest
+
 from drawlots import alias_choice, alias_sample, alias_sample_once, create_alias_table
 from support import each
 

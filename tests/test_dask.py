@@ -11,9 +11,10 @@ pa = pytest.importorskip("pyarrow")
 
 import dask
 import pandas as pd
+from pandas.testing import assert_frame_equal
+
 from drawlots import Stream
 from drawlots.dask import sample
-from pandas.testing import assert_frame_equal
 
 both_ways = pytest.mark.parametrize("replace", [False, True])
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+
 from drawlots import AliasTable, KeyedSampler, create_alias_table, draw
 from support import (
     LOG_WITHOUT_REPLACEMENT,

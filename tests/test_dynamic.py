@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+
 from drawlots import DynamicSampler, KeyedSampler
 from support import assert_fits, each, listed, need, order_chances
 

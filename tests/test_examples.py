@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from drawlots import Stream
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

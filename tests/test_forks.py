@@ -5,9 +5,10 @@ import pickle
 import time
 from functools import partial
 
-import drawlots
 import numpy as np
 import pytest
+
+import drawlots
 from drawlots import AliasMatrix, AliasTable, DynamicSampler, KeyedSampler, Reservoir, Stream
 from stress import in_child, together
 

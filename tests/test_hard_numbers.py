@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+
 from support import (
     EVERY,
     EVERY_LOG,

@@ -5,6 +5,7 @@ import sys
 from collections.abc import MutableMapping
 
 import pytest
+
 from drawlots import KeyedSampler
 from support import assert_fits, need
 

@@ -9,9 +9,10 @@ import sys
 import weakref
 from pathlib import Path
 
-import drawlots
 import numpy as np
 import pytest
+
+import drawlots
 from drawlots import AliasMatrix, AliasTable, DynamicSampler, KeyedSampler, Reservoir, Stream
 from stress import PATIENCE
 

@@ -1,4 +1,4 @@
-"""What does not fit raises MemoryError and keeps the weights. What never could is refused at once."""
+"""What does not fit raises MemoryError and keeps the weights. What never could is refused."""
 
 import contextlib
 import copy
@@ -10,9 +10,10 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import drawlots
 import numpy as np
 import pytest
+
+import drawlots
 from drawlots import AliasMatrix, AliasTable, DynamicSampler, KeyedSampler, Reservoir, Stream
 from stress import PATIENCE, in_child
 

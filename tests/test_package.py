@@ -5,8 +5,9 @@ import inspect
 import subprocess
 import sys
 
-import drawlots
 import pytest
+
+import drawlots
 
 NAMES = [name for name in drawlots.__all__ if name != "__version__"]
 

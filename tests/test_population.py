@@ -4,6 +4,7 @@ import collections
 
 import numpy as np
 import pytest
+
 from drawlots import AliasTable, alias_choice, alias_sample, draw
 from support import each, need, reservoir
 

@@ -6,10 +6,11 @@ import sys
 from fractions import Fraction
 
 import pytest
-from drawlots import AliasTable, DynamicSampler, KeyedSampler, create_alias_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from drawlots import AliasTable, DynamicSampler, KeyedSampler, create_alias_table
 from support import (
     LOG_WITH_REPLACEMENT,
     LOG_WITHOUT_REPLACEMENT,

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+
 from drawlots import Reservoir, Stream
 from support import assert_fits, order_chances, reservoir
 

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+
 from drawlots import AliasMatrix, AliasTable, DynamicSampler, KeyedSampler, Stream
 from support import EVERY, assert_fits, each, listed, without
 

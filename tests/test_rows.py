@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from drawlots import draw
 from support import each, need
 

@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+
 from stress import PATIENCE, together
 
 pytest.importorskip("flask")

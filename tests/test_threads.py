@@ -15,9 +15,10 @@ import threading
 import time
 from functools import partial
 
-import drawlots
 import numpy as np
 import pytest
+
+import drawlots
 from drawlots import AliasMatrix, AliasTable, DynamicSampler, KeyedSampler, Reservoir, Stream
 from stress import PATIENCE, in_child, switch_interval, together
 

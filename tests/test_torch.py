@@ -14,8 +14,9 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from drawlots.torch import DistributedWeightedSampler, WeightedRandomSampler
 from torch.utils.data import DataLoader
+
+from drawlots.torch import DistributedWeightedSampler, WeightedRandomSampler
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:This DataLoader will create:UserWarning"),

@@ -11,6 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+
 from drawlots import AliasMatrix, AliasTable, DynamicSampler, KeyedSampler, alias_choice, draw
 from support import EVERY, EVERY_LOG, WHOLE, assert_fits, each, need, reservoir, run, without
 

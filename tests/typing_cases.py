@@ -4,10 +4,11 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, assert_type
 
-import drawlots
 import numpy as np
-from drawlots import AliasMatrix, AliasTable, DynamicSampler, KeyedSampler, Reservoir, Stream, draw
 from numpy.typing import NDArray
+
+import drawlots
+from drawlots import AliasMatrix, AliasTable, DynamicSampler, KeyedSampler, Reservoir, Stream, draw
 
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float64]

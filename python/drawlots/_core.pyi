@@ -71,8 +71,8 @@ class Stream:
     def position(self) -> int: ...
     def child(self, index: SupportsIndex) -> Stream: ...
 
-# The parameters are what `draw()` and `draw(5)` give. The second is a list unless stated, so a table
-# without a population is an `AliasTable[int, NDArray[np.int64]]`.
+# The parameters are what `draw()` and `draw(5)` give. The second is a list unless stated, so a
+# table without a population is an `AliasTable[int, NDArray[np.int64]]`.
 @final
 class AliasTable(Generic[_Item_co, _Batch_co]):
     @overload
