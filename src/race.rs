@@ -138,8 +138,7 @@ pub(crate) struct Leaders<T> {
 
 impl<T> Leaders<T> {
     pub fn new(k: usize) -> Self {
-        let cutoff = if k == 0 { Key { coarse: 0, fine: 0 } } else { Key::LAST };
-        Self { k, cutoff, entries: Vec::new() }
+        Self { k, cutoff: Key::LAST, entries: Vec::new() }
     }
 
     /// No entries, and the same cutoff.
@@ -176,6 +175,9 @@ impl Leaders<usize> {
     /// Races `weights`, and keeps the positions of the leaders: the way to draw a small share of the
     /// items. Most are ruled out before any logarithm is taken.
     pub fn race<W: Weight>(&mut self, stream: &Stream, weights: &[W], scale: Scale) -> Result<()> {
+        if self.k == 0 {
+            return Ok(());
+        }
         // Starting from a good guess spares most of the entries that would be weeded out again.
         if self.cutoff == Key::LAST && self.k >= 64 {
             self.cutoff.coarse = rank::guess_limit(weights.len(), self.k, |stride| {

@@ -126,8 +126,8 @@ fn log_weights_give_the_softmax() {
 
 #[test]
 fn table_draws_do_not_depend_on_calls_or_workers() {
-    // The larger table outgrows the cache, and the draws are enough for two threads.
-    for (len, draws) in [(7, 1000), (300_000, 270_001)] {
+    // The larger table is prefetched, and the draws are enough for two threads.
+    for (len, draws) in [(7, 1000), (1_600_000, 140_001)] {
         let table = AliasTable::new(&small_weights(len)).unwrap();
         let start = Stream::new(1).at(u64::MAX - 300);
         let mut end = start.clone();
@@ -157,15 +157,32 @@ fn matrix_rows_are_within_the_bound() {
     rows.extend([130, 1, 17, 2, 64, 3].into_iter().flat_map(shapes).map(|(_, row)| row));
     let rows: Vec<_> = rows.into_iter().flat_map(|row| [vec![], row, vec![0.0; 2]]).collect();
     let (indptr, data) = csr(&rows);
-    let matrix = AliasMatrix::from_csr(&indptr, None, &data, 1).unwrap();
-    assert_eq!((matrix.rows(), matrix.entries()), (rows.len(), data.len()));
-    for (row, weights) in rows.iter().enumerate().skip(1).step_by(3) {
-        let draw = |word| matrix.try_sample(&mut Words(&[word]), row).unwrap();
-        let (counts, edges) = count_words(weights.len(), &|word| draw(word) - indptr[row] as usize);
-        assert_within(&counts, weights, bound(weights.len()), row);
-        let mut bulk = vec![0; edges.len()];
-        matrix.sample_into(&mut Words(&edges), &[row], None, &mut bulk).unwrap();
-        assert!(edges.iter().map(|&word| draw(word)).eq(bulk), "{row}");
+    // No columns, the largest that entries hold two of, and larger ones.
+    for shift in [0, 0xff_ff00 - data.len(), 0xff_ff01 - data.len(), 1 << 31] {
+        let columns: Vec<_> = (0..data.len()).map(|entry| (entry + shift) as i64).collect();
+        let columns = (shift > 0).then_some(&columns[..]);
+        let matrix = AliasMatrix::from_csr(&indptr, columns, &data, 1).unwrap();
+        assert_eq!((matrix.rows(), matrix.entries()), (rows.len(), data.len()));
+        for (row, weights) in rows.iter().enumerate().skip(1).step_by(3) {
+            let draw = |word| matrix.try_sample(&mut Words(&[word]), row).unwrap();
+            let first = shift + indptr[row] as usize;
+            let (counts, edges) = count_words(weights.len(), &|word| draw(word) - first);
+            assert_within(&counts, weights, bound(weights.len()), row);
+            let mut bulk = vec![0; edges.len()];
+            matrix.sample_into(&mut Words(&edges), &[row], None, &mut bulk).unwrap();
+            assert!(edges.iter().map(|&word| draw(word)).eq(bulk), "{row}");
+            assert!(matrix.try_sample(&mut Words(&[]), row + 1).is_err());
+        }
+    }
+}
+
+#[test]
+fn a_nearly_full_cell_is_not_taken_for_a_row_of_zeros() {
+    for alias in [0xff_feff, 0xff_ff00, 0xff_ffff, u32::MAX] {
+        let matrix =
+            AliasMatrix::from_csr(&[0, 2], Some(&[7, alias]), &[1.0, 1.0 + 2e-15], 1).unwrap();
+        let draw = |word| matrix.try_sample(&mut Words(&[word]), 0).unwrap();
+        assert_eq!([0, (1 << 63) - 1].map(draw), [7, alias as usize]);
     }
 }
 

@@ -203,17 +203,13 @@ fn arguments_that_do_not_fit_together() {
     };
     csr(&[], None, "indptr must start with 0");
     csr(&[1, 2], None, "indptr must start with 0");
-    csr(&[0, -1, 2], None, "indptr[1] is -1, but it must not be negative");
+    csr(&[0, -1, 2], None, "indptr[1] is -1, not from 0 to 2^32 - 1");
     csr(&[0, 0, 0, 2, 1, 2], None, "indptr falls from 2 to 1 at position 4");
     csr(&[0, 1], None, "indptr ends at 1, but there are 2 weights");
     csr(&[0, 3], None, "indptr ends at 3, but there are 2 weights");
     csr(&[0, 2], Some(&[0]), "lengths differ: 1 indices but 2 weights");
-    csr(&[0, 2], Some(&[0, -1]), "indices[1] is -1, but a column is from 0 to 2^32 - 1");
-    csr(
-        &[0, 2],
-        Some(&[1 << 32, 0]),
-        "indices[0] is 4294967296, but a column is from 0 to 2^32 - 1",
-    );
+    csr(&[0, 2], Some(&[0, -1]), "indices[1] is -1, not from 0 to 2^32 - 1");
+    csr(&[0, 2], Some(&[1 << 32, 0]), "indices[0] is 4294967296, not from 0 to 2^32 - 1");
 
     let matrix = AliasMatrix::from_dense(&[1.0; 6], 3, 1).unwrap();
     let step = |rows: &[usize], if_empty, cause| {

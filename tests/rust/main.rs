@@ -8,6 +8,7 @@ mod dynamic;
 mod errors;
 mod once;
 mod orders;
+mod pinned;
 mod properties;
 mod race;
 mod reservoir;

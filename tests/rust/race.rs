@@ -113,3 +113,17 @@ fn a_huge_logit_swallows_none_of_the_randomness() {
         assert_eq!(once(5, Log, &logits), sieved_order(0, &steps, Log)[..5], "{shift}");
     }
 }
+
+#[test]
+fn a_misleading_sample_of_the_weights_changes_no_result() {
+    // Cutoffs are guessed from every 16th weight here. Those are far heavier, or lighter, than the rest.
+    for sampled in [9.0, -9.0] {
+        let logits: Vec<_> = (0..8192).map(|i| if i % 16 == 0 { sampled } else { 0.0 }).collect();
+        let order = finishers(&log_times(&private(5), &logits, Scale::Log));
+        let mut reservoir = reservoir(900, Scale::Log, 5);
+        reservoir.add(&logits).unwrap();
+        assert_eq!(winners(&reservoir), order[..900]);
+        let many = Draw::without_replacement(4000).scale(Scale::Log);
+        assert_eq!(many.sample(&mut Stream::new(5), &logits).unwrap(), order[..4000]);
+    }
+}

@@ -14,8 +14,8 @@ const DYNAMIC: u8 = 3;
 const MATRIX: u8 = 4;
 const RESERVOIR: u8 = 5;
 
-/// Marks the offset of a matrix row that has nothing positive.
-const EMPTY: u64 = 1 << 63;
+/// Half of the cell in a matrix row of zeros.
+const ONES: u32 = u32::MAX;
 
 fn le(words: &[u64]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
@@ -33,9 +33,12 @@ fn seal(kind: u8, body: &[u8]) -> Vec<u8> {
     with_checksum(&[b"DRAW\x01\x00", &[kind][..], body].concat())
 }
 
-fn matrix_body(tag: u8, offsets: &[u64], cells: &[u64], columns: &[u32]) -> Vec<u8> {
-    let listed = columns.iter().flat_map(|column| column.to_le_bytes()).collect();
-    [vec![tag], list(offsets), list(cells), le(&[columns.len() as u64]), listed].concat()
+fn matrix_body(tag: u8, offsets: &[u32], entries: &[u32]) -> Vec<u8> {
+    let list = |parts: &[u32]| {
+        let bytes = parts.iter().flat_map(|part| part.to_le_bytes()).collect();
+        [le(&[parts.len() as u64]), bytes].concat()
+    };
+    [vec![tag], list(offsets), list(entries)].concat()
 }
 
 /// Has the stream of seed 7 at position 5, and has merged that of seed 9. A winner is two words of
@@ -66,7 +69,11 @@ fn pinned() -> [Vec<u8>; 5] {
         pin(STREAM, le(&[2, 1, 3]), 0x1826_686f),
         pin(TABLE, list(&[(1 << 63) + 1, 1]), 0x09bb_d90e),
         pin(DYNAMIC, list(&[0.5, 0.0, 3.0].map(f64::to_bits)), 0x69d2_dd16),
-        pin(MATRIX, matrix_body(2, &[EMPTY, 0, 2], &[(1 << 63) + 1, 1], &[8, 6]), 0x47d9_e861),
+        pin(
+            MATRIX,
+            matrix_body(2, &[0, 1, 3], &[ONES, ONES, 5, 1, 1 << 31, 8, 1, 0, 6]),
+            0x2793_aaff,
+        ),
         pin(RESERVOIR, reservoir_body(2, 0, 5, &winners), 0x71c3_e90f),
     ]
 }
@@ -176,18 +183,19 @@ fn each_structural_fault_is_refused_behind_a_valid_checksum() {
         ("a negative weight", DYNAMIC, floats(&[1.0, -1.0])),
         ("NaN", DYNAMIC, floats(&[f64::NAN])),
         ("an infinite total", DYNAMIC, floats(&[1e308, 1e308])),
-        ("an unknown tag", MATRIX, matrix_body(3, &[0, 1], &[0], &[])),
-        ("columns in a dense matrix", MATRIX, matrix_body(0, &[0, 1], &[0], &[5])),
-        ("columns beside positions", MATRIX, matrix_body(1, &[0, 1], &[0], &[5])),
-        ("too few columns", MATRIX, matrix_body(2, &[0, 2], &[0, 1], &[5])),
-        ("too many columns", MATRIX, matrix_body(2, &[0, 1], &[0], &[5, 6])),
-        ("no offsets", MATRIX, matrix_body(0, &[], &[], &[])),
-        ("a late start", MATRIX, matrix_body(0, &[1, 2], &[0, 0], &[])),
-        ("falling offsets", MATRIX, matrix_body(0, &[0, EMPTY + 2, 1, 2], &[0, 0], &[])),
-        ("an end past the cells", MATRIX, matrix_body(0, &[0, 2], &[0], &[])),
-        ("an end before the cells", MATRIX, matrix_body(0, &[0, 1], &[0, 0], &[])),
-        ("an unmarked empty row", MATRIX, matrix_body(0, &[0, 0, 1], &[0], &[])),
-        ("an alias in the next row", MATRIX, matrix_body(0, &[0, 1, 2], &[1, 0], &[])),
+        ("an unknown tag", MATRIX, matrix_body(4, &[0, 1], &[0, 0])),
+        ("a column in a dense matrix", MATRIX, matrix_body(0, &[0, 1], &[0, 0, 5])),
+        ("a missing column", MATRIX, matrix_body(2, &[0, 1], &[0, 0])),
+        ("no offsets", MATRIX, matrix_body(0, &[], &[])),
+        ("a late start", MATRIX, matrix_body(0, &[1, 2], &[0; 4])),
+        ("falling offsets", MATRIX, matrix_body(0, &[0, 2, 1, 2], &[0; 4])),
+        ("an end past the cells", MATRIX, matrix_body(0, &[0, 2], &[0; 2])),
+        ("an end before the cells", MATRIX, matrix_body(0, &[0, 1], &[0; 4])),
+        ("a row half of zeros", MATRIX, matrix_body(0, &[0, 2], &[0, 0, ONES, ONES])),
+        ("the same with columns", MATRIX, matrix_body(3, &[0, 2], &[0, 0, 0, ONES, ONES, 0])),
+        ("an alias in the next row", MATRIX, matrix_body(0, &[0, 1, 2], &[1, 0, 0, 0])),
+        ("an alias past the last row", MATRIX, matrix_body(1, &[0, 1, 2], &[0, 0, 1, 0])),
+        ("a bit that no build sets", TABLE, list(&[2, 1])),
         ("an unknown scale", RESERVOIR, reservoir_body(1, 2, 5, &[])),
         ("too many winners", RESERVOIR, reservoir_body(1, 0, 5, &[[1, 0, 0], [2, 0, 1]])),
         ("a position not yet seen", RESERVOIR, reservoir_body(1, 0, 5, &[[1, 0, 5]])),
