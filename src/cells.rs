@@ -11,7 +11,7 @@ use rand::Rng;
 
 use crate::cpu::{prefetch, vectorized};
 use crate::stream::for_each_batch;
-use crate::weights::{self, Exp, Mass};
+use crate::weights::{self, Exp, Mass, Scaled};
 use crate::{Result, Scale, Weight, math, memory};
 
 /// How the cells of a table of one length are laid out.
@@ -130,11 +130,29 @@ impl Builder {
         match scale {
             Scale::Linear => {
                 let (mass, total) = weights::scaled_total(simd, weights, &mut [])?;
-                self.quantize(weights, mass, total, cells);
+                self.quantize(
+                    weights,
+                    total,
+                    cells,
+                    #[inline(always)]
+                    |weight, _| mass.of(weight),
+                );
             }
             Scale::Log => {
                 let mass = Exp(weights::largest_log(simd, weights)?);
-                self.quantize(weights, mass, weights::total(simd, weights, mass, &mut []), cells);
+                // The masses wait in the cells, so that each exponential is taken once.
+                let masses: &mut [f64] = bytemuck::cast_slice_mut(cells);
+                for (to, &weight) in masses.iter_mut().zip(weights) {
+                    *to = mass.of(weight);
+                }
+                let total = weights::total(simd, masses, Scaled(1.0), &mut []);
+                self.quantize(
+                    weights,
+                    total,
+                    cells,
+                    #[inline(always)]
+                    |_, cell| f64::from_bits(cell),
+                );
             }
         }
         self.sweep(cells);
@@ -146,16 +164,16 @@ impl Builder {
     fn quantize<W: Weight>(
         &mut self,
         weights: &[W],
-        mass: impl Mass,
         total: f64,
         cells: &mut [u64],
+        mass: impl Fn(W, u64) -> f64,
     ) {
         let full = Layout::new(cells.len()).full();
         let ratio = full as f64 * cells.len() as f64 / total;
         for (cells, weights) in cells.chunks_mut(64).zip(weights.chunks(64)) {
             let mut heavy = 0;
             for (i, (cell, &weight)) in cells.iter_mut().zip(weights).enumerate() {
-                *cell = math::round_to_u64(mass.of(weight) * ratio);
+                *cell = math::round_to_u64(mass(weight, *cell) * ratio);
                 heavy |= ((full - 1).wrapping_sub(*cell) >> 63) << i;
             }
             self.heavy.push(heavy);

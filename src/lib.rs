@@ -39,6 +39,7 @@ mod memory;
 mod once;
 mod parallel;
 mod philox;
+mod plan;
 #[cfg(feature = "python")]
 mod python;
 mod race;

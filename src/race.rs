@@ -3,13 +3,15 @@
 //! Item `i` finishes at time `E / weight`, where `E = -ln(1 - u)` and `u` comes from word `i`. The
 //! order of finishing is exactly a successive sample.
 
+use std::cmp::Ordering;
+
 use rand::{Rng, RngExt};
 
 use crate::cpu::{prefetch, vectorized};
 use crate::math::{self, pow2};
 use crate::rank::{self, NEVER, Ranker};
 use crate::stream::BATCH;
-use crate::{Result, Scale, Stream, Weight, memory};
+use crate::{Error, Result, Scale, Stream, Weight, memory, weights};
 
 /// A finishing time, as integers in the same order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -172,11 +174,11 @@ impl<T> Leaders<T> {
 }
 
 impl Leaders<usize> {
-    /// Races `weights`, and keeps the positions of the leaders: the way to draw a small share of the
+    /// Checks and races `weights`, and keeps the positions of the leaders: the way to draw a small share of the
     /// items. Most are ruled out before any logarithm is taken.
     pub fn race<W: Weight>(&mut self, stream: &Stream, weights: &[W], scale: Scale) -> Result<()> {
         if self.k == 0 {
-            return Ok(());
+            return vectorized!(_ => weights::count_positive(weights, scale)).map(drop);
         }
         // Starting from a good guess spares most of the entries that would be weeded out again.
         if self.cutoff == Key::LAST && self.k >= 64 {
@@ -211,7 +213,11 @@ impl Leaders<usize> {
                 let mut passed = for_scale!(scale => sieve.pass(scale, weights, words));
                 while passed != 0 {
                     let at = passed.trailing_zeros() as usize;
-                    hopefuls.push(i * BATCH + j * 64 + at, weights[at].to_f64(), words[at]);
+                    let (position, value) = (i * BATCH + j * 64 + at, weights[at].to_f64());
+                    if !scale.allows(value) {
+                        return Err(Error::InvalidWeight { position, value });
+                    }
+                    hopefuls.push(position, value, words[at]);
                     passed &= passed - 1;
                 }
                 if hopefuls.len >= 16 {
@@ -276,7 +282,8 @@ impl Hopefuls {
     }
 }
 
-/// Passes every item that could beat a cutoff: as `u <= E`, it needs `u < weight * cutoff`.
+/// Passes every item that could beat a cutoff: as `u <= E`, it needs `u < weight * cutoff`. Invalid
+/// weights pass too, so that checking needs no pass of its own.
 #[derive(Clone, Copy)]
 struct Sieve {
     /// Linear: the cutoff is this times `factor`. Log: its logarithm. Both are rounded up.
@@ -302,7 +309,7 @@ impl Sieve {
             Scale::Linear => weight * self.cutoff * self.factor,
             Scale::Log => math::exp_ceiling(-math::max(-1.0, -weight - self.cutoff)),
         };
-        math::unit(word) < limit
+        (math::unit(word) < limit) | weight.partial_cmp(&scale.never()).is_none_or(Ordering::is_lt)
     }
 
     #[inline(always)]

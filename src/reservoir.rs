@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use rand::Rng;
 
-use crate::cpu::vectorized;
 use crate::error::same_len;
 use crate::race::{Key, Leaders};
 use crate::saved::{Kind, Reader, Writer, ensure};
-use crate::{Error, Result, Scale, Stream, Weight, memory, weights};
+use crate::{Error, Result, Scale, Stream, Weight, memory};
 
 /// Draws `k` items without replacement from weights that arrive in batches, in O(k) memory.
 ///
@@ -78,7 +77,6 @@ impl<T> Reservoir<T> {
         weights: &[W],
         item: impl FnMut(usize) -> T,
     ) -> Result<()> {
-        vectorized!(_ => weights::count_positive(weights, self.scale))?;
         let heat = self.next_heat().run(weights)?;
         self.close_heat(&heat, &mut heat.winners().map(item)).map(drop)
     }
@@ -253,7 +251,7 @@ impl<T> Reservoir<T> {
 /// Handed back to the caller, who may have to drop them outside a lock.
 pub(crate) type Losers<T> = Vec<(Key, (u64, T))>;
 
-/// The race among one batch of checked weights.
+/// The race among one batch of weights.
 pub(crate) struct Heat {
     scale: Scale,
     stream: Stream,

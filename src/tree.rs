@@ -142,7 +142,7 @@ impl Tree {
             level.resize(below.len().div_ceil(FAN), Node::default());
             let (sums, padding) = entries_mut(level).split_at_mut(below.len());
             padding.fill(0.0);
-            sum_nodes(&below[start..], &mut sums[start..]);
+            vectorized!(_ => sum_nodes(&below[start..], &mut sums[start..]));
         }
     }
 
@@ -153,8 +153,9 @@ impl Tree {
             let (Node(w), i) = (&mut level[index / FAN], index % FAN);
             w[i] = sum;
             // `Node::total` to the bit, without reading back what was just written.
-            let other_half = (w[i ^ 4] + w[i ^ 5]) + (w[i ^ 6] + w[i ^ 7]);
-            sum = ((sum + w[i ^ 1]) + (w[i ^ 2] + w[i ^ 3])) + other_half;
+            let (pair, half) = ((i ^ 2) & 6, (i ^ 4) & 4);
+            let other_half = (w[half] + w[half + 1]) + (w[half + 2] + w[half + 3]);
+            sum = ((sum + w[i ^ 1]) + (w[pair] + w[pair + 1])) + other_half;
             index /= FAN;
         }
         sum
@@ -284,6 +285,7 @@ impl Tree {
     }
 }
 
+#[inline(always)]
 fn sum_nodes(nodes: &[Node], sums: &mut [f64]) {
     sums.iter_mut().zip(nodes).for_each(|(sum, node)| *sum = node.total());
 }
@@ -293,7 +295,11 @@ fn sum_nodes(nodes: &[Node], sums: &mut [f64]) {
 #[inline(always)]
 fn walk<S: Simd>(simd: S, levels: &[Vec<Node>], mut rest: f64) -> usize {
     let mut at = 0;
-    for level in levels.iter().rev() {
+    for (depth, level) in levels.iter().enumerate().rev() {
+        // Asking for all the children now overlaps the next cache miss with this one.
+        if let Some(below) = levels[..depth].last().filter(|below| below.len() > 1 << 16) {
+            (0..FAN).for_each(|child| prefetch(below, at * FAN + child));
+        }
         let Some(Node(w)) = level.get(at) else { return usize::MAX };
         let (a, c) = (w[0] + w[1], w[4] + w[5]);
         let half = a + (w[2] + w[3]);

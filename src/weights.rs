@@ -64,7 +64,7 @@ impl Scale {
     }
 
     #[inline(always)]
-    fn allows(self, value: f64) -> bool {
+    pub(crate) fn allows(self, value: f64) -> bool {
         (value >= self.never()) & (value < f64::INFINITY)
     }
 }

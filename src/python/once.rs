@@ -9,6 +9,7 @@ use super::locked::Cost;
 use super::population::Population;
 use super::rng::Rng;
 use super::weights::{Weights, with_numbers};
+use crate::plan::Plan;
 use crate::{Draw, Scale};
 
 /// Draw from weights that are used once.
@@ -75,23 +76,23 @@ impl Once {
         let Some((&width, outer)) = weights.shape().split_last() else {
             return Err(PyValueError::new_err("weights must have at least one dimension"));
         };
-        let mut plan = if self.replace {
+        let mut draw = if self.replace {
             Draw::with_replacement(self.size.count())
         } else {
             self.size.refuse_tuple("with replace=False")?;
             Draw::without_replacement(self.size.count())
         };
-        plan = plan.scale(self.scale).workers(self.threads);
+        draw = draw.scale(self.scale).workers(self.threads);
         if !outer.is_empty() {
-            plan = plan.rows(width);
+            draw = draw.rows(width);
         }
         let size = self.size.for_each_of(outer);
         let pass = Cost::of(weights.len(), 0.25).and(Cost::of(outer.iter().product(), 5.0));
         with_numbers!(weights.numbers(), slice => {
-            let checked = pass.run(py, || plan.check(slice)).map_err(|e| weights.explain(e))?;
+            let plan = pass.run(py, || Plan::new(draw, slice)).map_err(|e| weights.explain(e))?;
             let mut drawn = population.room(py, &size)?;
             let (stream, out) = (rng.words(None)?.private(), drawn.as_mut_slice());
-            Cost::of(checked.nanoseconds(), 1.0).run(py, || checked.fill(&stream, out))?;
+            Cost::of(plan.nanoseconds(), 1.0).run(py, || plan.fill(&stream, out))?;
             population.deliver(py, &size, drawn)
         })
     }

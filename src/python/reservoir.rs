@@ -9,9 +9,9 @@ use super::population::Population;
 use super::rng::{Rng, Words};
 use super::weights::{Weights, with_numbers};
 use super::{Object, arguments, arrays, convert, fork, saving};
-use crate::cpu::vectorized;
+
 use crate::reservoir::{Heat, Losers};
-use crate::{Error, Reservoir, Result, Scale, Stream, memory, weights};
+use crate::{Error, Reservoir, Result, Scale, Stream, memory};
 
 /// A winner's item as `drawlots._convert` stores it, or `None` without a population.
 type Item = Option<Held<Py<PyAny>>>;
@@ -157,15 +157,13 @@ impl PyReservoir {
             _ => Form::List,
         };
         let (numbers, len) = (weights.numbers(), weights.len());
-        let check =
-            || with_numbers!(numbers, w => vectorized!(_ => weights::count_positive(w, scale)));
-        Cost::of(len, 0.25).run(py, check).map_err(|error| weights.explain(error))?;
         let (racing, mut items) = (Cost::of(len, 2.5), Vec::new());
         if form > Form::Positions {
             // Reading items runs Python code, so another batch may get in before the winners do.
             for _ in 0..3 {
                 let heat = self.0.write(py, |_| Cost::TINY, |state| state.next_heat(form))?;
-                let heat = racing.run(py, || with_numbers!(numbers, slice => heat.run(slice)))?;
+                let heat = racing.run(py, || with_numbers!(numbers, slice => heat.run(slice)));
+                let heat = heat.map_err(|error| weights.explain(error))?;
                 let items = read_items(py, &population, heat.winners())?;
                 let closed = self.0.write(
                     py,
@@ -182,7 +180,7 @@ impl PyReservoir {
             items = read_items(py, &population, 0..len)?;
         }
         // With every item in hand, the whole race can run under the lock.
-        drop(self.0.write(
+        let losers = self.0.write(
             py,
             |_| racing,
             |state| {
@@ -190,8 +188,8 @@ impl PyReservoir {
                 let mut items = heat.winners().map(|winner| items.get(winner).cloned().flatten());
                 state.close_heat(form, &heat, &mut items)
             },
-        )?);
-        Ok(())
+        );
+        losers.map(drop).map_err(|error| weights.explain(error))
     }
 
     /// Take in another reservoir's items: in distribution, as if its batches had come next.

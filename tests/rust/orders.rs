@@ -78,6 +78,7 @@ fn check_engine(engine: Engine, width: usize, trials: usize) {
         (times(&classic, 1.5e307), Linear, 3, 2 * trials),
         (times(&classic, TINY), Linear, 2, trials),
         (vec![0.5, 2.0, 0.9, 1.0], Linear, 2, trials),
+        (vec![90.0, 5.0, 2.0, 1.0], Linear, 3, 3 * trials),
         (vec![1.0, 3.0, 0.0, 2.0], Linear, 1, trials),
         (vec![1e-309, 3e-309], Linear, 2, trials),
         (vec![1e308, 1e308, 0.0], Linear, 2, trials / 2),
@@ -108,10 +109,15 @@ fn the_full_field_race() {
     check_engine(ONCE, 19, 600);
 }
 
-/// Weights go to the tree; log-weights and totals that overflow go to the sieved race.
+/// Where repeats prevail, weights go on to the tree, and logs and overflowing totals to the sieve.
 #[test]
-fn the_one_shot_tree_and_the_sieved_race() {
-    check_engine(ONCE, 520, 400);
+fn redraws_and_their_hand_over() {
+    check_engine(ONCE, 140, 400);
+}
+
+#[test]
+fn the_one_shot_tree() {
+    check_fronts(ONCE, 22);
 }
 
 #[test]
@@ -122,11 +128,15 @@ fn the_dynamic_tree() {
 
 #[test]
 fn the_dynamic_race() {
-    // The dust makes the draw a large share, and comes after the four that count.
+    check_fronts(DYNAMIC, 100);
+}
+
+/// Draws `k` of 100 weights, most of them dust that comes after the four that count.
+fn check_fronts(engine: Engine, k: usize) {
     let (mut row, places, classic) = ([1e-200; 100], [99, 0, 50, 25], [10.0, 5.0, 1.0, 1.0]);
     places.iter().zip(classic).for_each(|(&place, weight)| row[place] = weight);
-    let drawn = DYNAMIC(&mut Stream::new(1), &row, Linear, 100, 2000).unwrap();
-    let fronts: Vec<_> = drawn.chunks(100).flat_map(|order| &order[..4]).copied().collect();
+    let drawn = engine(&mut Stream::new(1), &row, Linear, k, 2000).unwrap();
+    let fronts: Vec<_> = drawn.chunks(k).flat_map(|order| &order[..4]).copied().collect();
     check_orders(&fronts, &places, &classic, Linear, 4);
 }
 

@@ -94,8 +94,8 @@ fn the_sieve_holds_at_every_scale() {
 fn the_one_shot_sieve_loses_no_winner() {
     for (name, weights, scale) in cases(5000) {
         if scale == Log || name == "overflowing" {
-            let right = [0, 1].map(|row| sieved_order(row, &weights, scale)[..40].to_vec());
-            let draw = Draw::without_replacement(40).scale(scale).rows(5000);
+            let right = [0, 1].map(|row| sieved_order(row, &weights, scale)[..150].to_vec());
+            let draw = Draw::without_replacement(150).scale(scale).rows(5000);
             let drawn = draw.sample(&mut Stream::new(1), &weights.repeat(2)).unwrap();
             assert_eq!(drawn, right.concat(), "{name}");
         }
@@ -105,12 +105,12 @@ fn the_one_shot_sieve_loses_no_winner() {
 #[test]
 fn a_huge_logit_swallows_none_of_the_randomness() {
     for shift in [1e12, -1e15, pow2(52), 1e30, -1e30, f64::MAX, f64::MIN] {
-        let logits: Vec<_> = small_weights(1000).iter().map(|step| step + shift).collect();
+        let logits: Vec<_> = small_weights(4200).iter().map(|step| step + shift).collect();
         let steps: Vec<_> = logits.iter().map(|logit| logit - shift).collect();
         let order = finishers(&log_times(&private(1), &steps, Log));
-        assert!(once(600, Log, &logits) == order[..600], "{shift}");
+        assert!(once(2500, Log, &logits) == order[..2500], "{shift}");
         assert_eq!(streamed(20, Log, &logits, 300), order[..20], "{shift}");
-        assert_eq!(once(5, Log, &logits), sieved_order(0, &steps, Log)[..5], "{shift}");
+        assert_eq!(once(150, Log, &logits), sieved_order(0, &steps, Log)[..150], "{shift}");
     }
 }
 
