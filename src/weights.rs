@@ -65,7 +65,8 @@ impl Scale {
 
     #[inline(always)]
     pub(crate) fn allows(self, value: f64) -> bool {
-        (value >= self.never()) & (value < f64::INFINITY)
+        // Against infinity, the compiler would make this a slow test of the bits.
+        (value >= self.never()) & (value <= f64::MAX)
     }
 }
 
