@@ -21,7 +21,7 @@ lint: $(VENV)/drawlots.stamp $(VENV)/tests.stamp
 	$(BIN)/python -m mypy.stubtest drawlots
 	cargo fmt --check
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --bench long_run -- -D warnings
 	PYO3_PYTHON=$(abspath $(BIN))/python cargo clippy --locked --all-targets --features python -- -D warnings
 	cargo clippy --manifest-path fuzz/Cargo.toml -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps

@@ -34,6 +34,7 @@ mod csr;
 mod dynamic;
 mod entries;
 mod error;
+mod leaders;
 mod math;
 mod memory;
 mod once;

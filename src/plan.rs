@@ -5,11 +5,11 @@ use rand::RngExt;
 
 use crate::cells::{self, Builder};
 use crate::cpu::vectorized;
-use crate::race::{self, Leaders};
+use crate::leaders::Leaders;
 use crate::stream::for_each_batch;
 use crate::tree::Tree;
 use crate::{
-    AliasTable, Draw, Error, Result, Scale, Stream, Weight, memory, parallel, search, weights,
+    AliasTable, Draw, Error, Result, Scale, Stream, Weight, memory, parallel, race, search, weights,
 };
 
 #[derive(Clone, Copy, PartialEq)]

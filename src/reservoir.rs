@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rand::Rng;
 
 use crate::error::same_len;
-use crate::race::{Key, Leaders};
+use crate::leaders::Leaders;
+use crate::race::Key;
 use crate::saved::{Kind, Reader, Writer, ensure};
 use crate::{Error, Result, Scale, Stream, Weight, memory};
 

@@ -11,7 +11,7 @@ use std::iter::repeat;
 use drawlots::{AliasMatrix, AliasTable, DynamicSampler, Error, Reservoir, Result, Stream};
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    let kinds: [fn(&[u8]) -> Result<()>; 5] = [stream, table, dynamic, matrix, reservoir];
+    let kinds = [stream, table, dynamic, matrix, reservoir];
     for (kind, load_and_use) in (1..).zip(kinds) {
         let mut bytes = [b"DRAW\x01\x00", &[kind][..], body].concat();
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
