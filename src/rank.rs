@@ -29,7 +29,7 @@ impl Ranker {
         exact: impl Fn(usize) -> K,
     ) -> Result<()> {
         let mask = (keys.len() as u64).next_power_of_two() - 1;
-        let sorted = self.sort(keys, spare, mask, out.len());
+        let sorted = self.sort(keys, spare, mask, out.len())?;
         let (out, unfilled) = out.split_at_mut(out.len().min(sorted.len()));
         // Only a Python caller who overwrites the weights meanwhile can leave too few keys.
         unfilled.iter_mut().for_each(|to| *to = 0);
@@ -48,22 +48,25 @@ impl Ranker {
         spare: &'a mut [u64],
         mask: u64,
         wanted: usize,
-    ) -> &'a [u64] {
+    ) -> Result<&'a [u64]> {
         if keys.len() <= SHORT {
             keys.iter_mut().zip(0..).for_each(|(key, i)| *key = (*key & !mask) | i);
             sort_few(keys);
-            return &keys[..keys.partition_point(|&item| item < (NEVER & !mask))];
+            return Ok(&keys[..keys.partition_point(|&item| item < (NEVER & !mask))]);
         }
         let items = pack(keys, mask, wanted);
         if items.len() <= SHORT {
             sort_few(items);
-            return items;
+            return Ok(items);
         }
         let sorted = &mut spare[..items.len()];
         let pass = Pass { bits: 64, position_bits: mask.count_ones() };
+        // No pass has more buckets than this.
+        self.counts.clear();
+        memory::reserve(&mut self.counts, 4 * items.len().min(1 << 15))?;
         let end = pass.distribute(items, sorted, wanted, &mut self.counts);
         finish(&mut sorted[..end]);
-        &sorted[..end]
+        Ok(&sorted[..end])
     }
 }
 
