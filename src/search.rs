@@ -135,3 +135,29 @@ impl Scan {
         self.point - self.sum_passed
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cpu::vectorized;
+
+    #[test]
+    fn a_point_past_the_last_mass_finds_nothing() {
+        // Rounding leaves such gaps. Here a sum that is too large makes a wide one.
+        for len in [3, 32, 35] {
+            let row = vec![1.0; len];
+            let find = |word| vectorized!(simd => locate(simd, &row, Scaled(1.0), &[64.0], word));
+            assert!(find(0).is_some() && find(u64::MAX).is_none(), "{len}");
+        }
+    }
+
+    #[test]
+    fn a_point_that_rounding_puts_past_its_lane_finds_nothing() {
+        // The second lane ends at 1 + 4e. The point 1 + 3e, less the first, rounds up to all of it.
+        let (mut row, e) = ([0.0; LANES], f64::EPSILON);
+        (row[0], row[1]) = (1.5 * e, 1.0 + 2.0 * e);
+        let find = |total| vectorized!(simd => locate(simd, &row, Scaled(1.0), &[total], 1 << 63));
+        assert!(matches!(find(2.0), Some((1, _))));
+        assert_eq!(find(2.0 + 4.0 * e), None);
+    }
+}

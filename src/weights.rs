@@ -240,3 +240,27 @@ pub(crate) fn largest_log<S: Simd>(simd: S, weights: &[impl Weight]) -> Result<f
     }
     Ok(largest)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cpu::vectorized;
+
+    #[test]
+    fn the_total_keeps_blocks_too_small_to_move_a_running_sum() {
+        let mut weights = vec![pow2(-61); 1025 * BLOCK];
+        weights[..BLOCK].fill(1.0 / BLOCK as f64);
+        let total = vectorized!(simd => total(simd, &weights, Scaled(1.0), &mut []));
+        assert_eq!(total, 1.0 + pow2(-44));
+    }
+
+    #[test]
+    fn no_two_nans_hide_each_other_among_log_weights() {
+        for other in 1..40 {
+            let mut logits = [0.0; 40];
+            (logits[0], logits[other]) = (f64::NAN, f64::NAN);
+            let error = vectorized!(simd => largest_log(simd, &logits));
+            assert!(matches!(error, Err(Error::InvalidWeight { position: 0, .. })), "{other}");
+        }
+    }
+}

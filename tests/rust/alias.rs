@@ -248,3 +248,19 @@ fn matrix_draws_do_not_depend_on_calls_or_workers() {
     }
     assert_eq!(stream, singly);
 }
+
+#[test]
+fn one_draw_from_each_of_many_rows_comes_from_that_row() {
+    let columns: Vec<_> = (0..700).rev().collect();
+    let indptr: Vec<_> = (0..=700).collect();
+    let matrix = AliasMatrix::from_csr(&indptr, Some(&columns), &[1.0; 700], 1).unwrap();
+    let mut out = [0; 700];
+    matrix.sample_into(&mut Stream::new(0), &indptr[..700], None, &mut out).unwrap();
+    assert_eq!(out[..], columns);
+}
+
+#[test]
+fn a_matrix_of_only_empty_rows_refuses_to_draw() {
+    let matrix = AliasMatrix::from_dense::<f64>(&[], 3, 1).unwrap();
+    assert!(matrix.sample_into(&mut Words(&[]), &[1], None, &mut [0]).is_err());
+}

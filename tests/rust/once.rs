@@ -95,7 +95,7 @@ fn rounding_never_leads_to_a_zero() {
 }
 
 /// Each engine, with a width that is far inside its limits.
-fn engines() -> [(Draw, usize); 7] {
+fn engines() -> [(Draw, usize); 8] {
     let (with, without) = (Draw::with_replacement, Draw::without_replacement);
     [
         (with(1), 50),
@@ -103,6 +103,7 @@ fn engines() -> [(Draw, usize); 7] {
         (with(70), 21),
         (without(3), 600),
         (without(3).scale(Log), 600),
+        (without(100), 600),
         (without(7), 9),
         (without(700), 1100),
     ]

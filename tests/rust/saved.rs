@@ -116,6 +116,8 @@ fn samplers_come_back_equal() {
         AliasMatrix::from_dense(&data[..0], 0, 1),
         AliasMatrix::from_csr(&indptr, None, &data, 1),
         AliasMatrix::from_csr(&indptr, Some(&[9, 8, 7, 6, 5, 4]), &data, 1),
+        AliasMatrix::from_csr(&indptr, Some(&[0xfe_dcba; 6]), &data, 1),
+        AliasMatrix::from_csr(&indptr, Some(&[0xfedc_ba98; 6]), &data, 1),
     ] {
         assert_eq!(AliasMatrix::from_bytes(&matrix.as_ref().unwrap().to_bytes().unwrap()), matrix);
     }
