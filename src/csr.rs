@@ -10,7 +10,7 @@ use crate::{Error, Result, memory};
 /// ```
 /// use drawlots::AliasMatrix;
 ///
-/// let matrix = AliasMatrix::from_csr(&[0usize, 2], Some(&[7u8, 9]), &[0.0, 1.0], 1)?;
+/// let matrix = AliasMatrix::from_csr(&[0usize, 2], Some(&[7, 9]), &[0.0, 1.0], 1)?;
 /// assert_eq!(matrix.try_sample(&mut rand::rng(), 0)?, 9);
 /// # Ok::<(), drawlots::Error>(())
 /// ```

@@ -347,3 +347,20 @@ fn step<S: Simd>(simd: S, level: &[Node], at: &mut [u64; 4], rests: &mut [f64; 4
     halve(second.select(first.select(w[6], w[2]), first.select(w[4], w[0])));
     (*at, *rests) = (child.to_array(), rest.to_array());
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_overshoot_comes_back_to_the_last_positive_weight_from_any_distance() {
+        let mut tree = Tree::default();
+        tree.extend(&[0.0; 700]).unwrap();
+        for last in 0..700 {
+            tree.set(last, 1.0);
+            for overshoot in [last, 699, usize::MAX] {
+                assert_eq!(tree.clamp(overshoot), last);
+            }
+        }
+    }
+}

@@ -153,3 +153,10 @@ fn an_empty_draw_still_takes_two_words() {
         assert_eq!(draw.rows(width).sample::<_, f64>(&mut Stream::new(7), &[]), Ok(vec![]));
     }
 }
+
+#[test]
+fn workers_do_not_change_several_searches_a_row() {
+    let (draw, weights) = (Draw::with_replacement(2).rows(3), small_weights(3).repeat(20_001));
+    let drawn = |workers| draw.workers(workers).sample(&mut Stream::new(1), &weights).unwrap();
+    assert!(drawn(1) == drawn(2));
+}
