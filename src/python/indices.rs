@@ -18,14 +18,17 @@ pub fn single_index(index: &Object<'_>) -> PyResult<Option<usize>> {
     Ok(Some(arguments::integer("the index", index)? as usize))
 }
 
+fn native_int64<'py>(object: &Object<'py>) -> Option<Plain<'py>> {
+    Plain::view(object).filter(|array| array.item_type() == (b'i', 8))
+}
+
 /// An `int64` array of any shape.
 pub fn integer_array<'py>(name: &str, integers: &Object<'py>) -> PyResult<Plain<'py>> {
-    let native = |object| Plain::view(object).filter(|array| array.item_type() == (b'i', 8));
-    if let Some(array) = native(integers) {
+    if let Some(array) = native_int64(integers) {
         return Ok(array);
     }
     let converted = convert(integers.py(), "integers", (name, integers))?;
-    Ok(native(&converted).expect("the conversion gives a native array"))
+    Ok(native_int64(&converted).expect("the conversion gives a native array"))
 }
 
 /// Counts a negative index from the end. What is still out of range is left for the core to refuse.
@@ -68,14 +71,14 @@ impl Indices {
         if let Some(indices) = plain_ints(indices)? {
             return Ok(Self::Listed { shape: vec![indices.len()], indices });
         }
-        let mut array = Plain::view(indices).filter(|array| array.item_type() == (b'i', 8));
-        let mut mask_len = None;
-        if array.is_none() {
-            let converted: Object<'_>;
-            (converted, mask_len) = convert(indices.py(), "indices", (name, indices))?.extract()?;
-            array = Plain::view(&converted);
-        }
-        let array = array.expect("the conversion gives a native array");
+        let (array, mask_len) = match native_int64(indices) {
+            Some(array) => (array, None),
+            None => {
+                let (converted, mask_len): (Object<'_>, _) =
+                    convert(indices.py(), "indices", (name, indices))?.extract()?;
+                (integer_array(name, &converted)?, mask_len)
+            }
+        };
         let indices = memory::collect(array.as_slice::<usize>().iter().copied())?;
         Ok(match mask_len {
             Some(len) => Self::Mask { indices, len },
