@@ -160,8 +160,8 @@ fn without_replacement(run: &mut Run) {
     for (name, scale, gap, draws) in [
         ("full field", Scale::Linear, 1, 1e8),
         ("full field", Scale::Log, 1, 1e8),
-        ("one-shot tree", Scale::Linear, 80, 2e7),
-        ("sieved race", Scale::Log, 80, 5e6),
+        ("redraws", Scale::Linear, 80, 2e7),
+        ("redraws", Scale::Log, 80, 5e6),
     ] {
         let row = if scale == Scale::Log { logs(&spread(gap)) } else { spread(gap) };
         let (draw, rows) =
