@@ -6,11 +6,11 @@ use fearless_simd::Simd;
 use rand::Rng;
 
 use crate::cells::Builder;
-use crate::cpu::{prefetch, vectorized};
+use crate::cpu::vectorized;
 use crate::entries::{Columns, Entries, NOTHING, Span};
 use crate::error::same_len;
 use crate::saved::{Kind, Reader, Writer, ensure};
-use crate::stream::{BATCH, for_each_batch};
+use crate::steps::Steps;
 use crate::{CsrIndex, Error, Result, Scale, Stream, Weight, csr, memory, parallel, weights};
 
 /// Draws a column from any row of a matrix in O(1): a step of a walk on a weighted graph.
@@ -113,7 +113,7 @@ impl AliasMatrix {
     }
 
     fn assemble(offsets: Vec<u32>, entries: Entries) -> Self {
-        let mut spans = (0..offsets.len() - 1).map(|row| span(&offsets, row));
+        let mut spans = (0..offsets.len() - 1).map(|row| Span::of(&offsets, row));
         let has_row_without_entries = spans.clone().any(|span| span.len == 0);
         let has_row_of_zeros = spans.any(|span| entries.are_zeros(span));
         Self { offsets, entries, has_row_without_entries, has_row_of_zeros }
@@ -135,7 +135,7 @@ impl AliasMatrix {
     /// [`Error::OutOfRange`], or [`Error::NothingPositive`] inside [`Error::InRow`].
     pub fn try_sample<R: Rng + ?Sized>(&self, rng: &mut R, row: usize) -> Result<usize> {
         self.check(&[row], None)?;
-        let drawn = self.entries.draw(span(&self.offsets, row), rng.next_u64());
+        let drawn = self.entries.draw(Span::of(&self.offsets, row), rng.next_u64());
         Ok(drawn.expect("the row is checked"))
     }
 
@@ -155,7 +155,7 @@ impl AliasMatrix {
         if_empty: Option<usize>,
         out: &mut [usize],
     ) -> Result<()> {
-        self.steps(rows, if_empty, out.len())?.fill(rng, 0, out);
+        self.steps(rows, if_empty, out.len())?.fill(rng, out);
         Ok(())
     }
 
@@ -200,7 +200,7 @@ impl AliasMatrix {
             ensure(parts.len().is_multiple_of(columns.stride()))?;
             let entries = Entries { parts, columns };
             let offsets = csr::offsets(&offsets, entries.len()).map_err(Error::into_damage)?;
-            ensure((0..offsets.len() - 1).all(|row| entries.are_sound(span(&offsets, row))))?;
+            ensure((0..offsets.len() - 1).all(|row| entries.are_sound(Span::of(&offsets, row))))?;
             Ok(Self::assemble(offsets, entries))
         })
     }
@@ -218,7 +218,14 @@ impl AliasMatrix {
         }
         self.check(rows, if_empty)?;
         let each = len / rows.len().max(1);
-        Ok(Steps { matrix: self, rows, each, if_empty: if_empty.unwrap_or(usize::MAX) })
+        let entries = Entries { parts: &self.entries.parts[..], columns: self.entries.columns };
+        Ok(Steps {
+            offsets: &self.offsets,
+            entries,
+            rows,
+            each,
+            if_empty: if_empty.unwrap_or(usize::MAX),
+        })
     }
 
     fn check(&self, rows: &[usize], if_empty: Option<usize>) -> Result<()> {
@@ -228,11 +235,16 @@ impl AliasMatrix {
                 "if_empty is {row}, which is a row of the matrix"
             )));
         }
-        if let Some(&index) = rows.iter().find(|&&row| row >= len && Some(row) != if_empty) {
+        let end = if_empty.unwrap_or(0);
+        let is_stray = |row: usize| (row >= len) & ((row != end) | if_empty.is_none());
+        // Counting is vectorised, and a search is not.
+        if vectorized!(_ => rows.iter().filter(|&&row| is_stray(row)).count()) > 0
+            && let Some(&index) = rows.iter().find(|&&row| is_stray(row))
+        {
             return Err(Error::OutOfRange { index, len });
         }
         let is_empty = |&&row: &&usize| {
-            let span = span(&self.offsets, row);
+            let span = Span::of(&self.offsets, row);
             span.len == 0 || (self.has_row_of_zeros && self.entries.are_zeros(span))
         };
         if (self.has_row_without_entries || self.has_row_of_zeros)
@@ -242,14 +254,6 @@ impl AliasMatrix {
             return Err(Error::NothingPositive.in_row(row));
         }
         Ok(())
-    }
-}
-
-#[inline(always)]
-fn span(offsets: &[u32], row: usize) -> Span {
-    match offsets.get(row..) {
-        Some(&[start, end, ..]) => Span { start: start as usize, len: (end - start) as usize },
-        _ => Span::default(),
     }
 }
 
@@ -265,7 +269,7 @@ fn build_rows<S: Simd, W: Weight>(
 ) -> Result<()> {
     let (mut builder, mut cells) = (Builder::default(), Vec::new());
     for row in rows {
-        let Span { start, len } = span(offsets, row);
+        let Span { start, len } = Span::of(offsets, row);
         if cells.len() < len {
             cells = memory::zeroed(len)?;
         }
@@ -277,62 +281,4 @@ fn build_rows<S: Simd, W: Weight>(
         columns.store(cells, parts.split_off_mut(..len * columns.stride()).unwrap_or_default());
     }
     Ok(())
-}
-
-/// Checked rows, with the number of draws from each.
-pub(crate) struct Steps<'a> {
-    matrix: &'a AliasMatrix,
-    rows: &'a [usize],
-    each: usize,
-    if_empty: usize,
-}
-
-impl Steps<'_> {
-    pub fn par_fill(&self, stream: &mut Stream, out: &mut [usize], workers: usize) {
-        parallel::fill(stream, out, workers, |stream, first, piece| {
-            self.fill(stream, first, piece)
-        });
-    }
-
-    /// Makes the draws from number `first` on.
-    fn fill<R: Rng + ?Sized>(&self, rng: &mut R, first: usize, out: &mut [usize]) {
-        let (mut at, mut made) = (first / self.each.max(1), first % self.each.max(1));
-        for_each_batch(rng, out, |words, out| {
-            if self.each == 1 {
-                out.copy_from_slice(&self.rows[at..][..out.len()]);
-                at += out.len();
-            } else {
-                for row in out.iter_mut() {
-                    *row = self.rows[at];
-                    (at, made) = if made + 1 == self.each { (at + 1, 0) } else { (at, made + 1) };
-                }
-            }
-            vectorized!(_ => step(self.matrix, words, out, self.if_empty));
-        });
-    }
-}
-
-/// Replaces each row by a column. A draw reads an offset and then an entry, and each is asked for
-/// ahead. In one burst, most requests for entries would be dropped, so they go between the draws.
-#[inline(always)]
-fn step(matrix: &AliasMatrix, words: &[u64], out: &mut [usize], if_empty: usize) {
-    const LEAD: usize = 32;
-    let AliasMatrix { offsets, entries, .. } = matrix;
-    if out.len() < 4 || size_of_val(&entries.parts[..]) < 1 << 20 {
-        for (row, &word) in out.iter_mut().zip(words) {
-            *row = entries.draw(span(offsets, *row), word).unwrap_or(if_empty);
-        }
-        return;
-    }
-    let (mut spans, mut landings) = ([Span::default(); BATCH], [0; BATCH]);
-    out.iter().for_each(|&row| prefetch(offsets, row));
-    for (i, (&row, &word)) in out.iter().zip(words).enumerate() {
-        spans[i] = span(offsets, row);
-        landings[i] = spans[i].landing(word);
-    }
-    landings[..LEAD.min(out.len())].iter().for_each(|&entry| entries.prefetch(entry));
-    for (i, (drawn, &word)) in out.iter_mut().zip(words).enumerate() {
-        entries.prefetch(landings[(i + LEAD) % BATCH]);
-        *drawn = entries.draw(spans[i], word).unwrap_or(if_empty);
-    }
 }

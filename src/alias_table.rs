@@ -3,10 +3,10 @@
 use rand::Rng;
 use rand::distr::Distribution;
 
-use crate::cells::{self, Builder, Layout};
+use crate::cells::{Builder, Layout};
 use crate::cpu::vectorized;
 use crate::saved::{Kind, Reader, Writer, ensure};
-use crate::{Result, Scale, Stream, Weight, memory, parallel, weights};
+use crate::{Result, Scale, Stream, Weight, lookup, memory, parallel, weights};
 
 /// Draws indices with replacement from fixed weights, in O(1) each and 8 bytes an item.
 ///
@@ -61,13 +61,15 @@ impl AliasTable {
 
     /// Fills `out` with draws, at one word each. Faster than single draws, above all on large tables.
     pub fn sample_into<R: Rng + ?Sized>(&self, rng: &mut R, out: &mut [usize]) {
-        cells::fill(&self.cells, rng, out);
+        lookup::fill(&self.cells[..], rng, out);
     }
 
     /// Gives the same draws as [`sample_into`](Self::sample_into), on at most `workers` threads.
     /// It takes a [`Stream`] because the threads jump to their own words.
     pub fn par_sample_into(&self, stream: &mut Stream, out: &mut [usize], workers: usize) {
-        parallel::fill(stream, out, workers, |stream, _, piece| self.sample_into(stream, piece));
+        parallel::fill(stream, out, workers, |stream, _, piece| {
+            lookup::fill_overlapped(&self.cells[..], stream, piece)
+        });
     }
 
     /// The draw that `word` gives. The cell of the word after it starts loading meanwhile.

@@ -7,10 +7,10 @@
 use std::hint::select_unpredictable;
 
 use fearless_simd::Simd;
-use rand::Rng;
 
-use crate::cpu::{prefetch, vectorized};
-use crate::stream::for_each_batch;
+use crate::cpu::prefetch;
+use crate::lookup::Lookup;
+use crate::memory::Small;
 use crate::weights::{self, Exp, Mass, Scaled};
 use crate::{Result, Scale, Weight, math, memory};
 
@@ -79,32 +79,20 @@ impl Layout {
     }
 }
 
-/// Below this many bytes, the processor overlaps the reads of a batch well enough by itself.
-const BEYOND_ALL_CACHES: usize = 12 << 20;
+impl Lookup for &[u64] {
+    #[inline(always)]
+    fn bytes(self) -> usize {
+        size_of_val(self)
+    }
 
-pub(crate) fn fill<R: Rng + ?Sized>(cells: &[u64], rng: &mut R, out: &mut [usize]) {
-    for_each_batch(rng, out, |words, out| vectorized!(_ => draw_batch(cells, words, out)));
-}
+    #[inline(always)]
+    fn prefetch(self, _: usize, word: u64) {
+        prefetch(self, Layout::new(self.len()).landing(word));
+    }
 
-#[inline(always)]
-fn draw_batch(cells: &[u64], words: &[u64], out: &mut [usize]) {
-    /// How many draws ahead a cell is asked for.
-    const LEAD: usize = 64;
-    let layout = Layout::new(cells.len());
-    if size_of_val(cells) > BEYOND_ALL_CACHES {
-        words.iter().take(LEAD).for_each(|&word| prefetch(cells, layout.landing(word)));
-        for (i, (drawn, &word)) in out.iter_mut().zip(words).enumerate() {
-            prefetch(cells, layout.landing(*words.get(i + LEAD).unwrap_or(&word)));
-            *drawn = layout.draw(cells, word);
-        }
-    } else {
-        let ((out, out_tail), (words, tail)) = (out.as_chunks_mut::<4>(), words.as_chunks::<4>());
-        for (out, words) in out.iter_mut().zip(words) {
-            for i in 0..4 {
-                out[i] = layout.draw(cells, words[i]);
-            }
-        }
-        out_tail.iter_mut().zip(tail).for_each(|(drawn, &word)| *drawn = layout.draw(cells, word));
+    #[inline(always)]
+    fn draw(self, _: usize, word: u64) -> usize {
+        Layout::new(self.len()).draw(self, word)
     }
 }
 
@@ -112,7 +100,7 @@ fn draw_batch(cells: &[u64], words: &[u64], out: &mut [usize]) {
 #[derive(Default)]
 pub(crate) struct Builder {
     /// One bit an item: whether it fills a cell.
-    heavy: Vec<u64>,
+    heavy: Small<u64, 2>,
 }
 
 impl Builder {
@@ -125,8 +113,9 @@ impl Builder {
         scale: Scale,
         cells: &mut [u64],
     ) -> Result<()> {
-        self.heavy.clear();
-        memory::reserve(&mut self.heavy, cells.len().div_ceil(64))?;
+        if self.heavy.len() != cells.len().div_ceil(64) {
+            self.heavy = memory::small_zeroed(cells.len().div_ceil(64))?;
+        }
         match scale {
             Scale::Linear => {
                 let (mass, total) = weights::scaled_total(simd, weights, &mut [])?;
@@ -170,76 +159,122 @@ impl Builder {
     ) {
         let full = Layout::new(cells.len()).full();
         let ratio = full as f64 * cells.len() as f64 / total;
-        for (cells, weights) in cells.chunks_mut(64).zip(weights.chunks(64)) {
+        let blocks = cells.chunks_mut(64).zip(weights.chunks(64));
+        for ((cells, weights), bits) in blocks.zip(self.heavy.iter_mut()) {
             let mut heavy = 0;
             for (i, (cell, &weight)) in cells.iter_mut().zip(weights).enumerate() {
                 *cell = math::round_to_u64(mass(weight, *cell) * ratio);
                 heavy |= ((full - 1).wrapping_sub(*cell) >> 63) << i;
             }
-            self.heavy.push(heavy);
+            *bits = heavy;
         }
     }
 
-    /// Tops up each light cell from the present heavy item. One that has given too much is light
-    /// itself, and the next tops it up. The last one takes whatever rounding has left over.
+    /// Tops up each light cell from the present heavy item.
     #[inline(always)]
     fn sweep(&self, cells: &mut [u64]) {
         let layout = Layout::new(cells.len());
-        let full = layout.full();
-        let (mut lights, mut heavies) = (Bits::new(&self.heavy, !0), Bits::new(&self.heavy, 0));
-        let mut heavy = heavies.next();
-        if heavy >= cells.len() || lights.clone().next() >= cells.len() {
+        let heavy_count: usize = self.heavy.iter().map(|bits| bits.count_ones() as usize).sum();
+        if heavy_count == 0 || heavy_count == cells.len() {
             // All weights are on one side of their mean, so they are equal to within rounding.
             cells.iter_mut().zip(0..).for_each(|(cell, i)| *cell = i);
             return;
         }
-        let mut spare = 0i64;
-        loop {
-            spare = spare.wrapping_add_unsigned(cells[heavy].wrapping_sub(full));
-            let next = heavies.next();
-            if next >= cells.len() {
-                break;
-            }
-            while spare > 0
-                && let Some(cell) = cells.get_mut(lights.next())
+        let mut donor = Donor::first(layout, &self.heavy, cells);
+        for (start, heavy) in (0..).step_by(64).zip(&self.heavy) {
+            let mut lights = !heavy & (u64::MAX >> (start + 64usize).saturating_sub(cells.len()));
+            if let Some(block) = cells[start..].first_chunk_mut()
+                && donor.spare / 64 >= layout.full() as i64
             {
-                spare = spare.wrapping_sub_unsigned(full.wrapping_sub(*cell));
-                *cell = layout.pack(*cell, heavy);
+                donor.top_up_block(block, lights);
+                continue;
             }
-            let topped_up = layout.pack(full.wrapping_add_signed(spare), next);
-            cells[heavy] = select_unpredictable(spare < 0, topped_up, heavy as u64);
-            heavy = next;
+            while lights != 0 {
+                while donor.spare <= 0 {
+                    donor.hand_over(cells);
+                }
+                let cell = &mut cells[start + lights.trailing_zeros() as usize];
+                donor.spare = donor.spare.wrapping_sub_unsigned(layout.full().wrapping_sub(*cell));
+                *cell = layout.pack(*cell, donor.index);
+                lights &= lights - 1;
+            }
         }
-        cells[heavy] = heavy as u64;
-        while let Some(cell) = cells.get_mut(lights.next()) {
-            *cell = layout.pack(*cell, heavy);
+        while donor.next.is_some() {
+            donor.hand_over(cells);
         }
+        cells[donor.index] = donor.index as u64;
     }
 }
 
-/// The positions of the bits that differ from `flip`, in order, and then `usize::MAX` for ever.
-#[derive(Clone)]
+/// The heavy item that tops up light cells, and those that will after it.
+struct Donor<'a> {
+    layout: Layout,
+    index: usize,
+    /// Its mass beyond a full cell. The last donor never runs out, and so takes what rounding leaves.
+    spare: i64,
+    next: Option<usize>,
+    later: Bits<'a>,
+}
+
+impl<'a> Donor<'a> {
+    #[inline(always)]
+    fn first(layout: Layout, heavy: &'a [u64], cells: &[u64]) -> Self {
+        let mut later = Bits::new(heavy);
+        let mut donor = Self { layout, index: 0, spare: 0, next: later.next(), later };
+        donor.advance(cells);
+        donor
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, cells: &[u64]) {
+        (self.index, self.next) = (self.next.unwrap_or(self.index), self.later.next());
+        let excess = cells[self.index].wrapping_sub(self.layout.full());
+        self.spare =
+            if self.next.is_some() { self.spare.wrapping_add_unsigned(excess) } else { i64::MAX };
+    }
+
+    /// A donor that has given too much is light itself, and the next one tops it up.
+    #[inline(always)]
+    fn hand_over(&mut self, cells: &mut [u64]) {
+        let own_mass = self.layout.full().wrapping_add_signed(self.spare);
+        let topped_up = self.layout.pack(own_mass, self.next.unwrap_or(self.index));
+        cells[self.index] = select_unpredictable(self.spare < 0, topped_up, self.index as u64);
+        self.advance(cells);
+    }
+
+    /// In vectors, for a donor that has enough for any block.
+    #[inline(always)]
+    fn top_up_block(&mut self, block: &mut [u64; 64], lights: u64) {
+        let mut given = 0u64;
+        for (i, cell) in block.iter_mut().enumerate() {
+            let light = (lights >> i & 1).wrapping_neg();
+            given = given.wrapping_add(self.layout.full().wrapping_sub(*cell) & light);
+            *cell ^= (*cell ^ self.layout.pack(*cell, self.index)) & light;
+        }
+        self.spare = self.spare.wrapping_sub_unsigned(given);
+    }
+}
+
+/// The positions of the set bits, in order.
 struct Bits<'a> {
     words: std::slice::Iter<'a, u64>,
-    flip: u64,
     word: u64,
     base: usize,
 }
 
 impl<'a> Bits<'a> {
     #[inline(always)]
-    fn new(words: &'a [u64], flip: u64) -> Self {
-        Self { words: words.iter(), flip, word: 0, base: 0usize.wrapping_sub(64) }
+    fn new(words: &'a [u64]) -> Self {
+        Self { words: words.iter(), word: 0, base: 0usize.wrapping_sub(64) }
     }
 
     #[inline(always)]
-    fn next(&mut self) -> usize {
+    fn next(&mut self) -> Option<usize> {
         while self.word == 0 {
-            let Some(word) = self.words.next() else { return usize::MAX };
-            (self.word, self.base) = (word ^ self.flip, self.base.wrapping_add(64));
+            (self.word, self.base) = (*self.words.next()?, self.base.wrapping_add(64));
         }
         let position = self.base + self.word.trailing_zeros() as usize;
         self.word &= self.word - 1;
-        position
+        Some(position)
     }
 }

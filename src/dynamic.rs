@@ -7,6 +7,7 @@ use rand::distr::Distribution;
 
 use crate::cpu::vectorized;
 use crate::error::same_len;
+use crate::guide::Guide;
 use crate::saved::{Kind, Reader, Writer};
 use crate::stream::for_each_batch;
 use crate::tree::Tree;
@@ -35,13 +36,16 @@ pub struct DynamicSampler {
     positive: usize,
 }
 
+/// Weights that are zero for the time being.
+type SetAside = memory::Small<f64, 16>;
+
 impl DynamicSampler {
     /// Builds the sampler in O(n).
     ///
     /// # Errors
     /// As for [`extend_from_slice`](Self::extend_from_slice).
     pub fn new<W: Weight>(weights: &[W]) -> Result<Self> {
-        let mut sampler = Self::default();
+        let mut sampler = Self { tree: Tree::with_room(weights.len())?, positive: 0 };
         sampler.extend_from_slice(weights)?;
         Ok(sampler)
     }
@@ -87,11 +91,12 @@ impl DynamicSampler {
     ///
     /// # Errors
     /// [`Error::OutOfRange`], [`Error::InvalidWeight`] or [`Error::TotalOverflow`].
-    #[inline]
+    #[inline(always)]
     pub fn set<W: Weight>(&mut self, index: usize, weight: W) -> Result<()> {
         let (old, new) = (self.get(index)?, weight.to_f64() + 0.0);
         weights::find_invalid(&[new], Scale::Linear)?;
-        if self.tree.set(index, new).is_infinite() {
+        if self.tree.set(index, new) > f64::MAX {
+            std::hint::cold_path();
             self.tree.set(index, old);
             return Err(Error::TotalOverflow);
         }
@@ -105,12 +110,14 @@ impl DynamicSampler {
     /// As for [`set`](Self::set); [`Error::Mismatch`] if the lengths differ; [`Error::OutOfMemory`].
     pub fn set_many<W: Weight>(&mut self, indices: &[usize], weights: &[W]) -> Result<()> {
         same_len((indices.len(), "indices"), (weights.len(), "weights"))?;
-        let new = memory::collect(weights.iter().map(|weight| weight.to_f64() + 0.0))?;
-        count_checked(&new)?;
-        let old = self.get_many(indices)?;
-        self.overwrite(indices, new.into_iter());
+        // Our own copy is checked, which a Python caller's other threads cannot change.
+        let mut both = memory::small_zeroed::<f64, 32>(2 * indices.len())?;
+        let (new, old) = both.split_at_mut(indices.len());
+        vectorized!(_ => weights::copy_checked(weights, new))?;
+        self.get_into(indices, old)?;
+        self.overwrite(indices, new.iter().copied());
         if !self.total().is_finite() {
-            self.overwrite(indices, old.into_iter());
+            self.overwrite(indices, old.iter().copied());
             return Err(Error::TotalOverflow);
         }
         Ok(())
@@ -121,9 +128,9 @@ impl DynamicSampler {
     /// # Errors
     /// [`Error::OutOfRange`] or [`Error::OutOfMemory`].
     pub fn get_many(&self, indices: &[usize]) -> Result<Vec<f64>> {
-        self.check_indices(indices)?;
-        let weights = self.weights();
-        memory::collect(indices.iter().map(|&index| weights[index]))
+        let mut weights = memory::zeroed(indices.len())?;
+        self.get_into(indices, &mut weights)?;
+        Ok(weights)
     }
 
     /// Adds a weight at the end in amortised O(log n), and returns its index.
@@ -132,8 +139,7 @@ impl DynamicSampler {
     /// As for [`extend_from_slice`](Self::extend_from_slice).
     pub fn push<W: Weight>(&mut self, weight: W) -> Result<usize> {
         let index = self.len();
-        weights::check_len(index + 1)?;
-        self.tree.grow()?;
+        self.tree.lengthen(1)?;
         self.set(index, weight).inspect_err(|_| self.tree.truncate(index))?;
         Ok(index)
     }
@@ -145,12 +151,12 @@ impl DynamicSampler {
     /// [`Error::OutOfMemory`].
     pub fn extend_from_slice<W: Weight>(&mut self, weights: &[W]) -> Result<()> {
         let len = self.len();
-        weights::check_len(len.saturating_add(weights.len()))?;
-        self.tree.extend(weights)?;
-        let checked = count_checked(&self.weights()[len..]).and_then(|positive| {
-            if self.total().is_finite() { Ok(positive) } else { Err(Error::TotalOverflow) }
-        });
-        self.positive += checked.inspect_err(|_| self.tree.truncate(len))?;
+        let positive = self.tree.extend(weights)?;
+        if self.total().is_infinite() {
+            self.tree.truncate(len);
+            return Err(Error::TotalOverflow);
+        }
+        self.positive += positive;
         Ok(())
     }
 
@@ -181,10 +187,13 @@ impl DynamicSampler {
     /// Fills `out` with draws with replacement, at one word each. Faster than single draws.
     ///
     /// # Errors
-    /// [`Error::NothingPositive`].
+    /// [`Error::NothingPositive`] or [`Error::OutOfMemory`].
     pub fn sample_into<R: Rng + ?Sized>(&self, rng: &mut R, out: &mut [usize]) -> Result<()> {
         weights::require_positive(0, self.positive)?;
-        for_each_batch(rng, out, |words, out| self.tree.locate(words, out));
+        match Guide::worth_making(&self.tree, out.len())? {
+            Some(guide) => for_each_batch(rng, out, |words, out| guide.locate(words, out)),
+            None => for_each_batch(rng, out, |words, out| self.tree.locate(words, out)),
+        }
         Ok(())
     }
 
@@ -200,7 +209,7 @@ impl DynamicSampler {
         R: Rng + ?Sized,
     {
         if let Some(taken) = self.draw_distinct(rng, out)? {
-            self.overwrite(out, taken.into_iter());
+            self.overwrite(out, taken.iter().copied());
         }
         Ok(())
     }
@@ -225,7 +234,8 @@ impl DynamicSampler {
     /// # Errors
     /// [`Error::OutOfRange`] or [`Error::OutOfMemory`].
     pub fn excluding<'a>(&'a mut self, indices: &'a [usize]) -> Result<Excluding<'a>> {
-        let weights = self.get_many(indices)?;
+        let mut weights = memory::small_zeroed(indices.len())?;
+        self.get_into(indices, &mut weights)?;
         self.overwrite(indices, std::iter::repeat(0.0));
         Ok(Excluding { sampler: self, indices, weights })
     }
@@ -249,12 +259,8 @@ impl DynamicSampler {
         Self::new(&weights).map_err(Error::into_damage)
     }
 
-    fn check_indices(&self, indices: &[usize]) -> Result<()> {
-        let len = self.len();
-        match indices.iter().find(|&&index| index >= len) {
-            Some(&index) => Err(Error::OutOfRange { index, len }),
-            None => Ok(()),
-        }
+    fn get_into(&self, indices: &[usize], out: &mut [f64]) -> Result<()> {
+        out.iter_mut().zip(indices).try_for_each(|(to, &index)| self.get(index).map(|w| *to = w))
     }
 
     fn overwrite(&mut self, indices: &[usize], new: impl Iterator<Item = f64>) {
@@ -269,7 +275,7 @@ impl DynamicSampler {
 
     /// Draws with the cheaper engine. The tree leaves the drawn weights zero, and this returns them;
     /// the race leaves them alone.
-    fn draw_distinct<R>(&mut self, rng: &mut R, out: &mut [usize]) -> Result<Option<Vec<f64>>>
+    fn draw_distinct<R>(&mut self, rng: &mut R, out: &mut [usize]) -> Result<Option<SetAside>>
     where
         R: Rng + ?Sized,
     {
@@ -279,16 +285,11 @@ impl DynamicSampler {
             race::full_field(&stream, self.weights(), self.len(), Scale::Linear, out)?;
             return Ok(None);
         }
-        let mut taken = memory::with_capacity(out.len())?;
-        self.tree.take(&mut stream, out, |weight| taken.push(weight));
+        let mut taken = memory::small_zeroed(out.len())?;
+        self.tree.take(&mut stream, out, &mut taken);
         self.positive -= taken.len();
         Ok(Some(taken))
     }
-}
-
-/// Checks our own copy of new weights, which a Python caller's other threads cannot change.
-fn count_checked(weights: &[f64]) -> Result<usize> {
-    vectorized!(_ => weights::count_positive(weights, Scale::Linear))
 }
 
 impl Distribution<usize> for DynamicSampler {
@@ -313,7 +314,7 @@ impl Distribution<usize> for DynamicSampler {
 pub struct Excluding<'a> {
     sampler: &'a mut DynamicSampler,
     indices: &'a [usize],
-    weights: Vec<f64>,
+    weights: SetAside,
 }
 
 impl Excluding<'_> {

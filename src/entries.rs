@@ -3,6 +3,7 @@
 //! An entry is the two halves of a cell, and then a third `u32` if columns are listed.
 
 use std::hint::select_unpredictable;
+use std::ops::Deref;
 
 use crate::cells::Layout;
 use crate::cpu::prefetch;
@@ -62,6 +63,15 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    #[inline(always)]
+    pub fn of(offsets: &[u32], row: usize) -> Self {
+        if row >= offsets.len().saturating_sub(1) {
+            return Self::default();
+        }
+        let (start, end) = (offsets[row], offsets[row + 1]);
+        Self { start: start as usize, len: (end - start) as usize }
+    }
+
     /// The entry that `word` lands in.
     #[inline(always)]
     pub fn landing(self, word: u64) -> usize {
@@ -69,13 +79,13 @@ impl Span {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Entries {
-    pub parts: Vec<u32>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Entries<Parts = Vec<u32>> {
+    pub parts: Parts,
     pub columns: Columns,
 }
 
-impl Entries {
+impl<Parts: Deref<Target = [u32]>> Entries<Parts> {
     pub fn len(&self) -> usize {
         self.parts.len() / self.columns.stride()
     }

@@ -75,6 +75,14 @@ impl Error {
         if self == Self::OutOfMemory { self } else { Self::Damaged }
     }
 
+    /// For a check of weights that come after `skipped` others.
+    pub(crate) fn after(mut self, skipped: usize) -> Self {
+        if let Self::InvalidWeight { position, .. } = &mut self {
+            *position += skipped;
+        }
+        self
+    }
+
     pub(crate) fn in_row(self, row: usize) -> Self {
         match self {
             Self::OutOfMemory => self,

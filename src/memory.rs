@@ -1,6 +1,7 @@
 //! Allocations whose size the caller controls: they fail with an error, and use huge pages.
 
 use bytemuck::Zeroable;
+use smallvec::SmallVec;
 
 use crate::{Error, Result};
 
@@ -14,6 +15,31 @@ pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     let items = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)?;
     ask_for_huge_pages(&items);
     Ok(items)
+}
+
+/// Lends `work` zeroed room for `len` items, of at most `N`. Clearing all `N` would double the time
+/// of a short call.
+#[inline(always)]
+pub(crate) fn on_stack<T: Zeroable, const N: usize, R>(
+    len: usize,
+    work: impl FnOnce(&mut [T]) -> R,
+) -> R {
+    assert!(len <= N);
+    let mut room = Small::<T, N>::new();
+    room.extend(std::iter::repeat_with(T::zeroed).take(len));
+    work(&mut room)
+}
+
+/// Holds up to `N` items without the allocator, which takes longer than a whole small draw.
+pub(crate) type Small<T, const N: usize> = SmallVec<[T; N]>;
+
+#[inline(always)]
+pub(crate) fn small_zeroed<T: Zeroable + Copy, const N: usize>(len: usize) -> Result<Small<T, N>> {
+    if len > N {
+        zeroed(len).map(Small::from_vec)
+    } else {
+        Ok(Small::from_buf_and_len([T::zeroed(); N], len))
+    }
 }
 
 pub(crate) fn collect<T>(source: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {

@@ -9,12 +9,13 @@ use crate::{Result, Stream};
 const WORK_FOR_A_THREAD: usize = 1 << 16;
 
 /// How many of `units` (rows or draws) go in one piece, when all together come to `work`.
+#[inline]
 pub(crate) fn piece_len(units: usize, work: usize, workers: usize) -> usize {
-    let mut threads = workers.min(work / WORK_FOR_A_THREAD).max(1);
-    if threads > 1 {
-        threads = threads.min(thread::available_parallelism().map_or(1, usize::from));
+    let threads = workers.min(work / WORK_FOR_A_THREAD);
+    if threads <= 1 {
+        return units.max(1);
     }
-    units.div_ceil(threads).max(1)
+    units.div_ceil(threads.min(thread::available_parallelism().map_or(1, usize::from))).max(1)
 }
 
 /// Runs each piece, on a thread of its own if one can be had. The earliest piece's error wins.
@@ -49,6 +50,9 @@ pub(crate) fn fill(
     fill: impl Fn(&mut Stream, usize, &mut [usize]) + Sync,
 ) {
     let len = piece_len(out.len(), out.len(), workers);
+    if len >= out.len() {
+        return fill(stream, 0, out);
+    }
     let start = stream.reserve(out.len());
     let filled = run(out.chunks_mut(len).enumerate(), |(i, piece)| {
         fill(&mut start.ahead(i * len), i * len, piece);

@@ -66,37 +66,72 @@ pub(crate) fn block(seed: u128, counter: u64) -> [u64; 2] {
     join(state)
 }
 
-/// Writes blocks from `first` on, as little-endian words, for as long as they fill whole vectors.
-/// Returns the number of words written.
-#[inline(always)]
-pub(crate) fn blocks<S: Simd>(simd: S, seed: u128, first: u64, out: &mut [[u8; 8]]) -> usize {
-    let lanes = S::u64s::LEN;
-    let upper = S::u64s::splat(simd, (seed >> 64) as u64);
-    let mut keys = [[upper; 2]; 10];
-    for (i, key) in keys.iter_mut().enumerate() {
-        let [a, b] = round_key(seed, i);
-        *key = [S::u64s::splat(simd, a), S::u64s::splat(simd, b)];
+/// The most words that [`Vectors`] makes at once on any CPU.
+const WIDEST_GROUP: usize = 32;
+
+/// Makes the blocks of one seed in groups. Two vectors at a time hide the latency of the
+/// multiplications.
+pub(crate) struct Vectors<S: Simd> {
+    simd: S,
+    upper: S::u64s,
+    keys: [[S::u64s; 2]; 10],
+}
+
+impl<S: Simd> Vectors<S> {
+    /// The number of words in a group.
+    pub const GROUP: usize = 4 * S::u64s::LEN;
+
+    #[inline(always)]
+    pub fn new(simd: S, seed: u128) -> Self {
+        let upper = S::u64s::splat(simd, (seed >> 64) as u64);
+        let mut keys = [[upper; 2]; 10];
+        for (i, key) in keys.iter_mut().enumerate() {
+            let [a, b] = round_key(seed, i);
+            *key = [S::u64s::splat(simd, a), S::u64s::splat(simd, b)];
+        }
+        Self { simd, upper, keys }
     }
-    let mut counters = S::u64s::from_fn(simd, |lane| first + lane as u64);
-    // Two vectors at a time hide the latency of the multiplications.
-    for group in out.chunks_exact_mut(4 * lanes) {
-        let mut a = split(counters & !DERIVING, upper);
-        let mut b = split((counters + lanes as u64) & !DERIVING, upper);
-        counters += 2 * lanes as u64;
+
+    #[inline(always)]
+    fn blocks(&self, counters: [S::u64s; 2]) -> [[S::u64s; 2]; 2] {
+        let (mut a, mut b) = (split(counters[0], self.upper), split(counters[1], self.upper));
         // Unrolled, the keys crowd the state out of the registers, which costs a fifth.
-        for &key in black_box(&keys[..]) {
+        for &key in black_box(&self.keys[..]) {
             (a, b) = (round(a, key), round(b, key));
         }
-        for (state, half) in [a, b].into_iter().zip(group.chunks_exact_mut(2 * lanes)) {
-            let [even, odd] = join(state);
-            let (front, back) = even.interleave(odd);
+        [join(a), join(b)]
+    }
+
+    /// Gives `put` a group of words from the start of block `first` on, each after its place.
+    #[inline(always)]
+    pub fn group(&self, first: u64, mut put: impl FnMut(usize, u64)) {
+        let lanes = S::u64s::LEN;
+        // In this order, pairing the words of a block moves none across the halves of a vector.
+        let block = |lane: usize| lane / 2 + lane % 2 * lanes / 2;
+        let counters = S::u64s::from_fn(self.simd, |lane| block(lane) as u64) + first;
+        let blocks = self.blocks([counters & !DERIVING, (counters + lanes as u64) & !DERIVING]);
+        for (half, [even, odd]) in blocks.into_iter().enumerate() {
             for lane in 0..lanes {
-                half[lane] = front[lane].to_le_bytes();
-                half[lanes + lane] = back[lane].to_le_bytes();
+                put(2 * (half * lanes + block(lane)), even[lane]);
+                put(2 * (half * lanes + block(lane)) + 1, odd[lane]);
             }
         }
     }
-    out.len() - out.len() % (4 * lanes)
+
+    /// Writes little-endian words from the start of block `first` on.
+    #[inline(always)]
+    pub fn write(&self, mut first: u64, out: &mut [[u8; 8]]) {
+        let mut groups = out.chunks_exact_mut(Self::GROUP);
+        for group in &mut groups {
+            self.group(first, |i, word| group[i] = word.to_le_bytes());
+            first += Self::GROUP as u64 / 2;
+        }
+        if let rest @ [_, ..] = groups.into_remainder() {
+            let mut group = [[0; 8]; WIDEST_GROUP];
+            self.group(first, |i, word| group[i] = word.to_le_bytes());
+            rest.copy_from_slice(&group[..rest.len()]);
+        }
+    }
 }
 
 #[cfg(test)]
@@ -128,8 +163,8 @@ mod tests {
         for level in [Level::new(), Level::baseline()] {
             for first in [0, LOW - 5, DERIVING - 5] {
                 let mut out = [[0; 8]; 67];
-                assert_eq!(dispatch!(level, simd => blocks(simd, seed, first, &mut out)), 64);
-                for (i, bytes) in out[..64].iter().enumerate() {
+                dispatch!(level, simd => Vectors::new(simd, seed).write(first, &mut out));
+                for (i, bytes) in out.iter().enumerate() {
                     let counter = (first + i as u64 / 2) % DERIVING;
                     assert_eq!(u64::from_le_bytes(*bytes), block(seed, counter)[i % 2]);
                 }

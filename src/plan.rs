@@ -3,13 +3,14 @@
 use fearless_simd::Simd;
 use rand::RngExt;
 
-use crate::cells::{self, Builder};
+use crate::cells::Builder;
 use crate::cpu::vectorized;
 use crate::leaders::Leaders;
 use crate::stream::for_each_batch;
 use crate::tree::Tree;
 use crate::{
-    AliasTable, Draw, Error, Result, Scale, Stream, Weight, memory, parallel, race, search, weights,
+    AliasTable, Draw, Error, Result, Scale, Stream, Weight, lookup, memory, parallel, race, search,
+    weights,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -166,7 +167,7 @@ impl<'a, W: Weight> Plan<'a, W> {
         let (mut builder, mut table) = (Builder::default(), memory::zeroed(self.width)?);
         for (row, out) in weights.chunks(self.width).zip(out.chunks_mut(self.draw.count)) {
             vectorized!(simd => builder.build(simd, row, self.draw.scale, &mut table))?;
-            cells::fill(&table, &mut stream, out);
+            lookup::fill_overlapped(&table[..], &mut stream, out);
         }
         Ok(())
     }
@@ -227,10 +228,10 @@ impl<'a, W: Weight> Plan<'a, W> {
 
     fn thin(&self, stream: &mut Stream, row: usize, out: &mut [usize]) -> Result<()> {
         if self.draw.scale == Scale::Linear {
-            let mut tree = Tree::default();
+            let mut tree = Tree::with_room(self.width)?;
             tree.extend(self.row(row))?;
             if tree.total().is_finite() {
-                tree.take(stream, out, drop);
+                tree.take(stream, out, &mut []);
                 return Ok(());
             }
         }

@@ -5,8 +5,9 @@ use std::convert::Infallible;
 use rand::{Rng, RngExt, SeedableRng, TryRng};
 
 use crate::cpu::vectorized;
+use crate::philox::Vectors;
 use crate::saved::{Kind, Reader, Writer};
-use crate::{Result, philox};
+use crate::{Result, memory, philox};
 
 /// A counter-based generator (Philox4x32-10): word `i` is a function of the seed and `i` alone.
 ///
@@ -94,13 +95,6 @@ impl Stream {
     pub(crate) fn reserve(&mut self, words: usize) -> Self {
         std::mem::replace(self, self.ahead(words))
     }
-
-    fn fill_singly(&mut self, words: &mut [[u8; 8]]) {
-        for pair in words.chunks_mut(2) {
-            let block = philox::block(self.seed, self.reserve(pair.len()).position / 2);
-            pair.iter_mut().zip(block).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
-        }
-    }
 }
 
 impl TryRng for Stream {
@@ -124,13 +118,13 @@ impl TryRng for Stream {
         {
             *first = self.next_u64().to_le_bytes();
         }
-        if words.len() >= 8 {
-            let (seed, first) = (self.seed, self.position / 2);
-            let written = vectorized!(simd => philox::blocks(simd, seed, first, words));
-            self.reserve(written);
-            words = &mut words[written..];
+        let Self { seed, position } = self.reserve(words.len());
+        if words.len() > 2 {
+            vectorized!(simd => Vectors::new(simd, seed).write(position / 2, words));
+        } else if !words.is_empty() {
+            let block = philox::block(seed, position / 2);
+            words.iter_mut().zip(block).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
         }
-        self.fill_singly(words);
         if !spare_bytes.is_empty() {
             spare_bytes.copy_from_slice(&self.next_u64().to_le_bytes()[..spare_bytes.len()]);
         }
@@ -161,10 +155,11 @@ pub(crate) fn for_each_batch<R: Rng + ?Sized, T>(
     out: &mut [T],
     mut work: impl FnMut(&[u64], &mut [T]),
 ) {
-    let mut words = [0; BATCH];
-    for batch in out.chunks_mut(BATCH) {
-        let words = &mut words[..batch.len()];
-        rng.fill(words);
-        work(words, batch);
-    }
+    memory::on_stack::<_, BATCH, _>(out.len().min(BATCH), |words| {
+        for batch in out.chunks_mut(BATCH) {
+            let words = &mut words[..batch.len()];
+            rng.fill(words);
+            work(words, batch);
+        }
+    });
 }

@@ -1,366 +1,270 @@
-//! A sum tree with eight children to a cache line.
+//! A sum tree with eight children to a cache line. [`descent`](crate::descent) draws from it.
 //!
 //! A parent is always recomputed from its children, never adjusted by a difference, so the tree is a
-//! function of its present weights and cannot drift. Weights reach it already checked.
+//! function of its present weights and cannot drift.
 
-use bytemuck::{Pod, Zeroable};
-use fearless_simd::{f64x4, f64x8, prelude::*, u64x4};
-use rand::RngExt;
+use std::ops::{Add, Range};
 
-use crate::cpu::{prefetch, vectorized};
-use crate::math::{self, pow2};
-use crate::stream::BATCH;
-use crate::{Result, Stream, Weight, memory};
+use fearless_simd::{f64x4, prelude::*};
 
-const FAN: usize = 8;
+use crate::cpu::vectorized;
+use crate::{Result, Weight, memory, weights};
 
-/// Near the subnormal range, a share of the total would have too few bits, so sums are magnified.
-const FAINT: f64 = pow2(-900);
+pub(crate) const FAN: usize = 8;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Node([f64; FAN]);
+/// Enough for [`MAX_LEN`](crate::MAX_LEN) weights.
+const MOST_LEVELS: usize = 11;
 
-impl Node {
-    #[inline(always)]
-    fn total(&self) -> f64 {
-        let w = &self.0;
-        ((w[0] + w[1]) + (w[2] + w[3])) + ((w[4] + w[5]) + (w[6] + w[7]))
+pub(crate) type Node = [f64; FAN];
+
+#[inline(always)]
+fn sum<T: Add<Output = T> + Copy>(w: &[T; FAN]) -> T {
+    ((w[0] + w[1]) + (w[2] + w[3])) + ((w[4] + w[5]) + (w[6] + w[7]))
+}
+
+/// Vector `i` holds child `i` of each node.
+#[inline(always)]
+pub(crate) fn transposed<S: Simd>(simd: S, [a, b, c, d]: [&Node; 4]) -> [f64x4<S>; FAN] {
+    let mut children = [f64x4::splat(simd, 0.0); FAN];
+    for i in [0, 2, 4, 6] {
+        let ac = f64x4::load_array(simd, [a[i], a[i + 1], c[i], c[i + 1]]);
+        let bd = f64x4::load_array(simd, [b[i], b[i + 1], d[i], d[i + 1]]);
+        children[i] = f64x4::load_array(simd, [ac[0], bd[0], ac[2], bd[2]]);
+        children[i + 1] = f64x4::load_array(simd, [ac[1], bd[1], ac[3], bd[3]]);
     }
+    children
 }
 
 #[inline(always)]
-fn entries(level: &[Node]) -> &[f64] {
-    bytemuck::cast_slice(level)
+fn sum_each<S: Simd>(simd: S, nodes: &[Node], sums: &mut [f64]) {
+    let (groups, tail) = nodes.as_chunks::<4>();
+    let (group_sums, tail_sums) = sums[..nodes.len()].as_chunks_mut();
+    for (to, group) in group_sums.iter_mut().zip(groups) {
+        *to = sum(&transposed(simd, group.each_ref())).to_array();
+    }
+    tail_sums.iter_mut().zip(tail).for_each(|(to, node)| *to = sum(node));
 }
 
+/// The node that holds weight `index` at `height` above the leaves.
 #[inline(always)]
-fn entries_mut(level: &mut [Node]) -> &mut [f64] {
-    bytemuck::cast_slice_mut(level)
+fn ancestor(index: usize, height: usize) -> usize {
+    (index / FAN).unbounded_shr(FAN.ilog2() * height as u32)
 }
 
-/// The number of nodes in each level over `len` weights, from the leaves to the root.
-fn level_lens(len: usize) -> impl Iterator<Item = usize> {
-    let leaves = len.div_ceil(FAN).max(1);
-    std::iter::successors(Some(leaves), |&nodes| (nodes > 1).then(|| nodes.div_ceil(FAN)))
+/// The number of levels over `len` weights.
+#[inline]
+fn depth(len: usize) -> usize {
+    if len == 0 { 0 } else { (((len - 1) | 1).ilog2() / FAN.ilog2()) as usize + 1 }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, Default)]
 pub(crate) struct Tree {
-    /// From the leaves to the root, each padded with zeros to whole nodes.
-    levels: Vec<Vec<Node>>,
+    /// The levels from the leaves to the root, each with the length for `room` weights. All that
+    /// lies beyond the present weights is zero.
+    numbers: Vec<f64>,
+    /// How many numbers come before the first cache line. An aligned allocation is slow.
+    skip: usize,
+    /// The first node of each level.
+    starts: [u32; MOST_LEVELS],
+    depth: usize,
     len: usize,
-}
-
-impl Default for Tree {
-    fn default() -> Self {
-        Self { levels: vec![vec![Node::default()]], len: 0 }
-    }
+    room: usize,
+    total: f64,
 }
 
 impl Tree {
+    #[inline(always)]
+    pub fn with_room(room: usize) -> Result<Self> {
+        weights::check_len(room)?;
+        let (mut starts, mut nodes) = ([0; MOST_LEVELS], 0);
+        for (height, start) in starts[..depth(room)].iter_mut().enumerate() {
+            *start = nodes as u32;
+            nodes += ancestor(room - 1, height) + 1;
+        }
+        let numbers = memory::zeroed::<f64>((nodes + 1).saturating_mul(FAN))?;
+        let skip = numbers.as_ptr().align_offset(size_of::<Node>()) % FAN;
+        Ok(Self { numbers, skip, starts, room, ..Self::default() })
+    }
+
+    /// The nodes of all levels.
+    #[inline(always)]
+    pub fn nodes(&self) -> &[Node] {
+        self.numbers[self.skip..].as_chunks().0
+    }
+
+    /// The first of the [`nodes`](Self::nodes) of each level, from the leaves to the root.
+    #[inline(always)]
+    pub fn starts(&self) -> &[u32] {
+        &self.starts[..self.depth]
+    }
+
+    /// The number of nodes in use at `height`, which is less than the depth.
+    #[inline(always)]
+    pub fn level_len(&self, height: usize) -> usize {
+        ancestor(self.len - 1, height) + 1
+    }
+
+    pub fn level(&self, height: usize) -> &[Node] {
+        &self.nodes()[self.starts[height] as usize..][..self.level_len(height)]
+    }
+
+    #[inline(always)]
     pub fn weights(&self) -> &[f64] {
-        &entries(&self.levels[0])[..self.len]
+        &self.numbers[self.skip..][..self.len]
     }
 
     /// The weights, to be followed by a [`refresh`](Self::refresh) of those that were changed.
+    #[inline(always)]
     pub fn weights_mut(&mut self) -> &mut [f64] {
-        &mut entries_mut(&mut self.levels[0])[..self.len]
+        &mut self.numbers[self.skip..][..self.len]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn total(&self) -> f64 {
-        self.levels[self.levels.len() - 1][0].total()
+        self.total
     }
 
-    pub fn extend<W: Weight>(&mut self, weights: &[W]) -> Result<()> {
-        self.make_room(self.len + weights.len())?;
-        // In pieces, so that the leaves are summed while they are in the cache.
-        weights.chunks(1 << 14).for_each(|piece| self.append(piece));
-        Ok(())
-    }
-
-    fn append<W: Weight>(&mut self, weights: &[W]) {
+    /// Checks and adds weights, all or none, and counts those that are positive.
+    pub fn extend<W: Weight>(&mut self, weights: &[W]) -> Result<usize> {
         let start = self.len;
-        self.len += weights.len();
-        let leaves = &mut self.levels[0];
-        let (topping, rest) = weights.split_at(weights.len().min(leaves.len() * FAN - start));
-        let (whole, tail) = rest.as_chunks::<FAN>();
-        // Adding zero turns -0.0 into 0.0.
-        let node = |weights: &[W], mut node: Node, from: usize| {
-            node.0[from..].iter_mut().zip(weights).for_each(|(to, w)| *to = w.to_f64() + 0.0);
-            node
-        };
-        if !topping.is_empty() {
-            leaves[start / FAN] = node(topping, leaves[start / FAN], start % FAN);
-        }
-        vectorized!(_ => leaves.extend(whole.iter().map(|w| node(w, Node::default(), 0))));
-        if !tail.is_empty() {
-            leaves.push(node(tail, Node::default(), 0));
-        }
-        self.rebuild_from(start);
+        self.lengthen(weights.len())?;
+        vectorized!(simd => self.write(simd, start, weights)).inspect_err(|_| self.truncate(start))
     }
 
-    /// Adds a zero weight, which changes no sum.
-    #[inline]
-    pub fn grow(&mut self) -> Result<()> {
-        if self.len == self.levels[0].len() * FAN {
-            return self.extend(&[0.0]);
+    /// Works in pieces, so that the leaves are checked and summed while they are in the cache. The
+    /// check is of our own copy, which a Python caller's other threads cannot change.
+    #[inline(always)]
+    fn write<S: Simd, W: Weight>(&mut self, simd: S, start: usize, weights: &[W]) -> Result<usize> {
+        let (mut at, mut positive) = (start, 0);
+        for piece in weights.chunks(2048) {
+            let leaves = &mut self.weights_mut()[at..][..piece.len()];
+            let checked = weights::copy_checked(piece, leaves);
+            positive += checked.map_err(|error| error.after(at - start))?;
+            self.recompute(simd, at..at + piece.len());
+            at += piece.len();
         }
-        self.len += 1;
+        Ok(positive)
+    }
+
+    /// Adds zeros.
+    #[inline]
+    pub fn lengthen(&mut self, zeros: usize) -> Result<()> {
+        let len = self.len.saturating_add(zeros);
+        weights::check_len(len)?;
+        if len > self.room {
+            *self = self.copy(len.max(self.room.saturating_mul(2).min(weights::MAX_LEN)))?;
+        }
+        for height in self.depth.max(1)..depth(len) {
+            self.numbers[self.skip + self.starts[height] as usize * FAN] = self.total;
+        }
+        (self.len, self.depth) = (len, depth(len));
         Ok(())
     }
 
-    /// Allocates for `len` weights first, so that running out of memory changes nothing.
-    fn make_room(&mut self, len: usize) -> Result<()> {
-        let depth = self.levels.len();
-        let reserved = level_lens(len).enumerate().try_for_each(|(i, nodes)| {
-            if i == self.levels.len() {
-                self.levels.push(Vec::new());
-            }
-            let missing = nodes - self.levels[i].len();
-            memory::reserve(&mut self.levels[i], missing)
-        });
-        reserved.inspect_err(|_| self.levels.truncate(depth))
+    #[inline(never)]
+    fn copy(&self, room: usize) -> Result<Self> {
+        let mut copy =
+            Self { len: self.len, depth: self.depth, total: self.total, ..Self::with_room(room)? };
+        for height in 0..self.depth {
+            let level = self.level(height).as_flattened();
+            let start = copy.skip + copy.starts[height] as usize * FAN;
+            copy.numbers[start..][..level.len()].copy_from_slice(level);
+        }
+        Ok(copy)
     }
 
     /// Drops the weights from `len` on, which is at most the present length.
     pub fn truncate(&mut self, len: usize) {
-        self.len = len;
-        self.levels.truncate(level_lens(len).count());
-        self.levels[0].truncate(len.div_ceil(FAN).max(1));
-        entries_mut(&mut self.levels[0])[len..].fill(0.0);
-        self.rebuild_from(len);
+        self.weights_mut()[len..].fill(0.0);
+        vectorized!(simd => self.recompute(simd, len..self.len));
+        (self.len, self.depth) = (len, depth(len));
     }
 
-    /// Sizes the upper levels to the leaves, and recomputes all above the weights from `start` on.
-    fn rebuild_from(&mut self, mut start: usize) {
-        for depth in 1..self.levels.len() {
-            let (lower, upper) = self.levels.split_at_mut(depth);
-            let (below, level) = (&lower[depth - 1], &mut upper[0]);
-            start = (start / FAN).min(level.len() * FAN);
-            level.resize(below.len().div_ceil(FAN), Node::default());
-            let (sums, padding) = entries_mut(level).split_at_mut(below.len());
-            padding.fill(0.0);
-            vectorized!(_ => sum_nodes(&below[start..], &mut sums[start..]));
+    /// The nodes just below `height`, and their sums.
+    #[inline(always)]
+    fn children_and_sums(&mut self, height: usize) -> (&[Node], &mut [f64]) {
+        let nodes = self.numbers[self.skip..].as_chunks_mut().0;
+        let (lower, upper) = nodes.split_at_mut(self.starts[height] as usize);
+        (&lower[self.starts[height - 1] as usize..], upper.as_flattened_mut())
+    }
+
+    #[inline(always)]
+    fn sum_root(&mut self) {
+        self.total = self.starts().last().map_or(0.0, |&root| sum(&self.nodes()[root as usize]));
+    }
+
+    /// Recomputes all above a range of weights.
+    #[inline(always)]
+    fn recompute<S: Simd>(&mut self, simd: S, Range { mut start, mut end }: Range<usize>) {
+        for height in 1..self.depth {
+            (start, end) = (start / FAN, end.div_ceil(FAN));
+            let (children, sums) = self.children_and_sums(height);
+            sum_each(simd, &children[start..end], &mut sums[start..end]);
         }
+        self.sum_root();
     }
 
     /// Changes one weight, and returns the new total.
     #[inline]
     pub fn set(&mut self, mut index: usize, mut sum: f64) -> f64 {
-        for level in &mut self.levels {
-            let (Node(w), i) = (&mut level[index / FAN], index % FAN);
+        let nodes = self.numbers[self.skip..].as_chunks_mut::<FAN>().0;
+        for &start in &self.starts[..self.depth] {
+            let (w, i) = (&mut nodes[start as usize + index / FAN], index % FAN);
             w[i] = sum;
-            // `Node::total` to the bit, without reading back what was just written.
+            // The node's sum to the bit, without reading back what was just written. Packed into
+            // vectors with the others, the three additions that wait for `sum` take half as long again.
             let (pair, half) = ((i ^ 2) & 6, (i ^ 4) & 4);
             let other_half = (w[half] + w[half + 1]) + (w[half + 2] + w[half + 3]);
-            sum = ((sum + w[i ^ 1]) + (w[pair] + w[pair + 1])) + other_half;
+            sum = ((sum + w[i ^ 1]) + (w[pair] + w[pair + 1])) + std::hint::black_box(other_half);
             index /= FAN;
         }
+        self.total = sum;
         sum
     }
 
-    /// Recomputes all above the weights at `indices`, level by level so that cache misses overlap.
+    /// Recomputes all above the weights at `indices`.
     pub fn refresh(&mut self, indices: &[usize]) {
-        for depth in 1..self.levels.len() {
-            let (lower, upper) = self.levels.split_at_mut(depth);
-            let (below, sums) = (&lower[depth - 1], entries_mut(&mut upper[0]));
-            if below.len() <= 2 * indices.len() {
-                sum_nodes(below, sums);
+        if indices.len() > 3 {
+            return vectorized!(simd => self.refresh_levels(simd, indices));
+        }
+        for &index in indices {
+            self.set(index, self.weights()[index]);
+        }
+    }
+
+    /// Level by level, so that cache misses overlap.
+    #[inline(always)]
+    fn refresh_levels<S: Simd>(&mut self, simd: S, indices: &[usize]) {
+        for height in 1..self.depth {
+            let len = self.level_len(height - 1);
+            let (children, sums) = self.children_and_sums(height);
+            if len <= 3 * indices.len() {
+                sum_each(simd, &children[..len], sums);
                 continue;
             }
-            for index in indices {
-                let node = index >> (FAN.ilog2() as usize * depth);
-                sums[node] = below[node].total();
+            let (groups, tail) = indices.as_chunks::<4>();
+            for group in groups {
+                let at = group.map(|index| ancestor(index, height - 1));
+                let group_sums = sum(&transposed(simd, at.map(|node| &children[node])));
+                (0..4).for_each(|i| sums[at[i]] = group_sums[i]);
+            }
+            for node in tail.iter().map(|&index| ancestor(index, height - 1)) {
+                sums[node] = sum(&children[node]);
             }
         }
-    }
-
-    /// Draws an index from one word. The total is positive.
-    #[inline]
-    pub fn locate_one(&self, word: u64) -> usize {
-        if self.total() < FAINT {
-            let mut index = [0];
-            self.locate(&[word], &mut index);
-            return index[0];
-        }
-        let start = math::unit(word) * self.total();
-        self.clamp(vectorized!(simd => walk(simd, &self.levels, start)))
-    }
-
-    /// Draws an index for each word, of at most [`BATCH`]. The total is positive.
-    pub fn locate(&self, words: &[u64], out: &mut [usize]) {
-        if self.total() < FAINT {
-            vectorized!(simd => self.descend(simd, words, out, pow2(600)));
-        } else if words.len() > 2 {
-            vectorized!(simd => self.descend(simd, words, out, 1.0));
-        } else {
-            out.iter_mut().zip(words).for_each(|(index, &word)| *index = self.locate_one(word));
-        }
-    }
-
-    /// Walks down level by level, four draws to a vector.
-    #[inline(always)]
-    fn descend<S: Simd>(&self, simd: S, words: &[u64], out: &mut [usize], magnify: f64) {
-        let total = self.total() * magnify;
-        let groups = words.len().div_ceil(4);
-        // Clearing the large buffers would double the time of a short batch.
-        let (mut few, mut many);
-        let (nodes, rests): (&mut [[u64; 4]], &mut [[f64; 4]]) = if groups <= 4 {
-            few = ([[0; 4]; 4], [[0.0; 4]; 4]);
-            (&mut few.0[..groups], &mut few.1[..groups])
-        } else {
-            many = ([[0; 4]; BATCH / 4], [[0.0; 4]; BATCH / 4]);
-            (&mut many.0[..groups], &mut many.1[..groups])
-        };
-        for (rest, &word) in rests.as_flattened_mut().iter_mut().zip(words) {
-            *rest = math::unit(word) * total;
-        }
-        for level in self.levels.iter().rev() {
-            if size_of_val(&level[..]) > 1 << 18 {
-                nodes.as_flattened().iter().for_each(|&node| prefetch(level, node as usize));
-            }
-            for (nodes, rests) in nodes.iter_mut().zip(rests.iter_mut()) {
-                step(simd, level, nodes, rests, magnify);
-            }
-        }
-        out.iter_mut()
-            .zip(nodes.as_flattened())
-            .for_each(|(to, &at)| *to = self.clamp(at as usize));
-    }
-
-    /// Rounding can carry a descent past the last positive child of a node, to a zero or the padding.
-    #[inline(always)]
-    fn clamp(&self, index: usize) -> usize {
-        match self.weights().get(index) {
-            Some(&weight) if weight != 0.0 => index,
-            _ => self.last_positive_up_to(index).unwrap_or(0),
-        }
-    }
-
-    /// The last positive weight at or before `index`. There is one, unless a Python caller overwrote
-    /// the weights between their check and the build.
-    #[cold]
-    fn last_positive_up_to(&self, index: usize) -> Option<usize> {
-        let last_positive = |entries: &[f64]| entries.iter().rposition(|&sum| sum > 0.0);
-        let (mut depth, mut end) = (0, self.len.min(index.saturating_add(1)));
-        let found = loop {
-            let start = end.checked_sub(1)? / FAN * FAN;
-            match last_positive(&entries(&self.levels[depth])[start..end]) {
-                Some(child) => break start + child,
-                None => (depth, end) = (depth + 1, start / FAN),
-            }
-        };
-        let mut below = self.levels[..depth].iter().rev();
-        below.try_fold(found, |node, level| Some(node * FAN + last_positive(&level[node].0)?))
-    }
-
-    /// Draws without replacement, zeroing each weight drawn after handing it to `keep`. Enough of them are
-    /// positive.
-    ///
-    /// The first occurrences in a batch of draws with replacement are exactly a successive sample.
-    /// Zeroing them between batches keeps that quick, however skewed the weights.
-    pub fn take(&mut self, stream: &mut Stream, out: &mut [usize], mut keep: impl FnMut(f64)) {
-        const MOST: usize = 128;
-        let (mut words, mut batch) = ([0; MOST], [0; MOST]);
-        let (mut taken, mut len) = (0, MOST);
-        out.fill(0);
-        while taken < out.len() && len > 0 {
-            len = len.min(MOST).min(out.len() - taken);
-            stream.fill(&mut words[..len]);
-            self.locate(&words[..len], &mut batch[..len]);
-            let (start, weights) = (taken, self.weights_mut());
-            for &index in &batch[..len] {
-                let weight = std::mem::take(&mut weights[index]);
-                if weight > 0.0 {
-                    keep(weight);
-                    out[taken] = index;
-                    taken += 1;
-                }
-            }
-            self.refresh(&out[start..taken]);
-            len = 2 * (taken - start);
-        }
+        self.sum_root();
     }
 }
 
-#[inline(always)]
-fn sum_nodes(nodes: &[Node], sums: &mut [f64]) {
-    sums.iter_mut().zip(nodes).for_each(|(sum, node)| *sum = node.total());
+impl Clone for Tree {
+    fn clone(&self) -> Self {
+        self.copy(self.len).expect("not enough memory to clone a sampler")
+    }
 }
 
-/// Walks one draw down. It makes the same three halvings as [`step`], to the bit, but for all eight
-/// children at once: the last child with anything left is the one that halving finds.
-#[inline(always)]
-fn walk<S: Simd>(simd: S, levels: &[Vec<Node>], mut rest: f64) -> usize {
-    let mut at = 0;
-    for (depth, level) in levels.iter().enumerate().rev() {
-        // Asking for all the children now overlaps the next cache miss with this one.
-        if let Some(below) = levels[..depth].last().filter(|below| below.len() > 1 << 16) {
-            (0..FAN).for_each(|child| prefetch(below, at * FAN + child));
-        }
-        let Some(Node(w)) = level.get(at) else { return usize::MAX };
-        let (a, c) = (w[0] + w[1], w[4] + w[5]);
-        let half = a + (w[2] + w[3]);
-        let rests = f64x8::splat(simd, rest)
-            - f64x8::load_array(simd, [0.0, 0.0, 0.0, 0.0, half, half, half, half])
-            - f64x8::load_array(simd, [0.0, 0.0, a, a, 0.0, 0.0, c, c])
-            - f64x8::load_array(simd, [0.0, w[0], 0.0, w[2], 0.0, w[4], 0.0, w[6]]);
-        let child = (rests.simd_ge(0.0).to_bitmask() as u8 | 1).ilog2() as usize;
-        (at, rest) = (at * FAN + child, rests[child]);
-    }
-    at
-}
-
-/// Moves four draws from their nodes to the children that hold what is left of them.
-#[inline(always)]
-fn step<S: Simd>(simd: S, level: &[Node], at: &mut [u64; 4], rests: &mut [f64; 4], magnify: f64) {
-    let last = level.len() - 1;
-    let mut nodes = [&level[last]; 4];
-    let mut child = u64x4::load_array(simd, *at);
-    for lane in 0..4 {
-        match level.get(at[lane] as usize) {
-            Some(node) => nodes[lane] = node,
-            None => std::hint::cold_path(),
-        }
-    }
-    // Transposed: `w[i]` holds child `i` of each of the four nodes.
-    let zero = f64x4::splat(simd, 0.0);
-    let mut w = [zero; FAN];
-    for i in [0, 2, 4, 6] {
-        let [a, b, c, d] = nodes;
-        let ac = f64x4::load_array(simd, [a.0[i], a.0[i + 1], c.0[i], c.0[i + 1]]);
-        let bd = f64x4::load_array(simd, [b.0[i], b.0[i + 1], d.0[i], d.0[i + 1]]);
-        w[i] = f64x4::load_array(simd, [ac[0], bd[0], ac[2], bd[2]]) * magnify;
-        w[i + 1] = f64x4::load_array(simd, [ac[1], bd[1], ac[3], bd[3]]) * magnify;
-    }
-    let mut rest = f64x4::load_array(simd, *rests);
-    let mut halve = |left: f64x4<S>| {
-        let right = rest.simd_ge(left);
-        rest -= right.select(left, zero);
-        child = child + child - right.to_vector().cast_unsigned();
-        right
-    };
-    let first = halve((w[0] + w[1]) + (w[2] + w[3]));
-    let second = halve(first.select(w[4] + w[5], w[0] + w[1]));
-    halve(second.select(first.select(w[6], w[2]), first.select(w[4], w[0])));
-    (*at, *rests) = (child.to_array(), rest.to_array());
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_overshoot_comes_back_to_the_last_positive_weight_from_any_distance() {
-        let mut tree = Tree::default();
-        tree.extend(&[0.0; 700]).unwrap();
-        for last in 0..700 {
-            tree.set(last, 1.0);
-            for overshoot in [last, 699, usize::MAX] {
-                assert_eq!(tree.clamp(overshoot), last);
-            }
-        }
+impl PartialEq for Tree {
+    fn eq(&self, other: &Self) -> bool {
+        (self.len, self.total) == (other.len, other.total)
+            && (0..self.depth).all(|height| self.level(height) == other.level(height))
     }
 }

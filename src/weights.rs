@@ -97,6 +97,22 @@ pub(crate) fn count_positive<W: Weight>(weights: &[W], scale: Scale) -> Result<u
     Ok(positive)
 }
 
+/// Copies linear weights, checks the copy, and counts those that are positive.
+#[inline(always)]
+pub(crate) fn copy_checked<W: Weight>(weights: &[W], copy: &mut [f64]) -> Result<usize> {
+    let (mut allowed, mut positive) = (0, 0);
+    for (to, weight) in copy.iter_mut().zip(weights) {
+        // Adding zero turns -0.0 into 0.0.
+        *to = weight.to_f64() + 0.0;
+        allowed += usize::from(Scale::Linear.allows(*to));
+        positive += usize::from(*to > 0.0);
+    }
+    if allowed < weights.len() {
+        find_invalid(copy, Scale::Linear)?;
+    }
+    Ok(positive)
+}
+
 /// Refuses a draw of `requested` distinct items from `positive`.
 #[inline]
 pub(crate) fn require_positive(requested: usize, positive: usize) -> Result<()> {

@@ -142,6 +142,34 @@ fn table_draws_do_not_depend_on_calls_or_workers() {
     }
 }
 
+#[test]
+fn every_number_of_draws_gives_the_single_draws() {
+    // Words are made 128 ahead in groups of up to 64, from even and odd places.
+    for len in [7, 40_000] {
+        let table = AliasTable::new(&small_weights(len)).unwrap();
+        let rows: Vec<_> = (0..400).map(|i| i * 31 % (len / 7)).collect();
+        let matrix = AliasMatrix::from_dense(&small_weights(len / 7 * 7), len / 7, 1).unwrap();
+        for start in [0, 1, u64::MAX - 199, u64::MAX - 200].map(|at| Stream::new(2).at(at)) {
+            let singles: Vec<_> = (&table).sample_iter(start.clone()).take(400).collect();
+            let mut stream = start.clone();
+            let steps: Vec<_> =
+                rows.iter().map(|&row| matrix.try_sample(&mut stream, row).unwrap()).collect();
+            for count in 0..400 {
+                let mut streams = [(); 4].map(|()| start.clone());
+                let mut outs = [(); 4].map(|()| vec![usize::MAX; count]);
+                let rows = &rows[..count];
+                table.sample_into(&mut streams[0], &mut outs[0]);
+                table.par_sample_into(&mut streams[1], &mut outs[1], 1);
+                matrix.sample_into(&mut streams[2], rows, None, &mut outs[2]).unwrap();
+                matrix.par_sample_into(&mut streams[3], rows, None, &mut outs[3], 1).unwrap();
+                assert!(outs == [&singles, &singles, &steps, &steps].map(|all| &all[..count]));
+                let end = start.position().wrapping_add(count as u64);
+                assert_eq!(streams.map(|stream| stream.position()), [end; 4]);
+            }
+        }
+    }
+}
+
 fn csr(rows: &[Vec<f64>]) -> (Vec<i64>, Vec<f64>) {
     let ends = rows.iter().scan(0, |end, row| {
         *end += row.len() as i64;

@@ -115,6 +115,20 @@ fn draws_do_not_depend_on_how_they_are_split() {
 }
 
 #[test]
+fn very_many_draws_at_once_equal_single_draws() {
+    // These go through a guide. Its ranges start at multiples of 2^52 at the finest.
+    let mut words = words(&Stream::new(5), 8000);
+    words.extend(
+        (0..1 << 12).flat_map(|i: u64| [i << 52, (i << 52).wrapping_sub(1)]).cycle().take(25_000),
+    );
+    for (name, weights) in [2, 9, 100, 1000].into_iter().flat_map(shapes) {
+        let (sampler, mut out) = (DynamicSampler::new(&weights).unwrap(), vec![0; words.len()]);
+        sampler.sample_into(&mut Words(&words), &mut out).unwrap();
+        assert!(words.iter().map(|&word| draw(&sampler, word)).eq(out), "{name}");
+    }
+}
+
+#[test]
 fn a_long_run_of_updates_equals_a_fresh_build() {
     let mut rng = Stream::new(4);
     for len in [5, 70, 5000] {
@@ -155,7 +169,12 @@ fn growing_and_shrinking_equal_a_fresh_build() {
             sampler.truncate(long + 1);
             assert!(sampler == fresh(long), "{short} to {long}");
             sampler.truncate(short);
-            assert!(sampler == fresh(short), "{long} to {short}");
+            assert!(sampler == fresh(short) && sampler.clone() == sampler, "{long} to {short}");
+            // The levels that were dropped come back without their old sums.
+            let doubled = times(&weights[..long], 2.0);
+            (0..short).for_each(|index| sampler.set(index, doubled[index]).unwrap());
+            doubled[short..].iter().for_each(|&weight| _ = sampler.push(weight).unwrap());
+            assert!(sampler == DynamicSampler::new(&doubled).unwrap(), "{short} to {long} again");
         }
     }
 }

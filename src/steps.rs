@@ -1,0 +1,109 @@
+//! Many draws from the rows of a matrix.
+
+use rand::Rng;
+
+use crate::cpu::prefetch;
+use crate::entries::{Columns, Entries, Span};
+use crate::lookup::{self, Lookup};
+use crate::{Stream, memory, parallel};
+
+/// Runs `$body` with `$steps` as [`Walkers`], so that each kind of columns gets its own loop.
+macro_rules! with_walkers {
+    ($steps:expr, $walkers:ident => $body:expr) => {
+        with_walkers!($steps, $walkers => $body, PositionInRow PositionInData Listed Inline)
+    };
+    ($steps:expr, $walkers:ident => $body:expr, $($columns:ident)*) => {
+        match $steps.entries.columns {
+            $(Columns::$columns => {
+                let $walkers = Walkers::<{ Columns::$columns as usize }>($steps);
+                $body
+            })*
+        }
+    };
+}
+
+/// Checked rows, with the number of draws from each.
+#[derive(Clone, Copy)]
+pub(crate) struct Steps<'a> {
+    pub offsets: &'a [u32],
+    pub entries: Entries<&'a [u32]>,
+    pub rows: &'a [usize],
+    pub each: usize,
+    pub if_empty: usize,
+}
+
+impl Steps<'_> {
+    pub fn par_fill(&self, stream: &mut Stream, out: &mut [usize], workers: usize) {
+        parallel::fill(stream, out, workers, |stream, first, piece| {
+            self.in_runs(first, piece, |rows, out| {
+                with_walkers!(Steps { rows, each: 1, ..*self }, walkers => lookup::fill_overlapped(walkers, stream, out));
+            });
+        });
+    }
+
+    pub fn fill<R: Rng + ?Sized>(&self, rng: &mut R, out: &mut [usize]) {
+        self.in_runs(0, out, |rows, out| {
+            with_walkers!(Steps { rows, each: 1, ..*self }, walkers => lookup::fill(walkers, rng, out));
+        });
+    }
+
+    /// Gives `work` the draws from number `first` on, in runs that have a row for each.
+    fn in_runs(
+        &self,
+        first: usize,
+        out: &mut [usize],
+        mut work: impl FnMut(&[usize], &mut [usize]),
+    ) {
+        const RUN: usize = 2048;
+        if self.each <= 1 {
+            return work(&self.rows[first..][..out.len()], out);
+        }
+        let (mut at, mut made) = (first / self.each, first % self.each);
+        memory::on_stack::<_, RUN, _>(out.len().min(RUN), |rows| {
+            for out in out.chunks_mut(RUN) {
+                for row in &mut rows[..out.len()] {
+                    *row = self.rows[at];
+                    (at, made) = if made + 1 == self.each { (at + 1, 0) } else { (at, made + 1) };
+                }
+                work(&rows[..out.len()], out);
+            }
+        });
+    }
+}
+
+/// Steps with one draw a row, from entries of the kind `Columns::ALL[KIND]`.
+#[derive(Clone, Copy)]
+struct Walkers<'a, const KIND: usize>(Steps<'a>);
+
+impl<'a, const KIND: usize> Walkers<'a, KIND> {
+    #[inline(always)]
+    fn entries(self) -> Entries<&'a [u32]> {
+        Entries { columns: Columns::ALL[KIND], ..self.0.entries }
+    }
+
+    #[inline(always)]
+    fn span(self, number: usize) -> Span {
+        Span::of(self.0.offsets, self.0.rows[number])
+    }
+}
+
+impl<const KIND: usize> Lookup for Walkers<'_, KIND> {
+    #[inline(always)]
+    fn bytes(self) -> usize {
+        size_of_val(self.0.entries.parts)
+    }
+
+    /// Finding the entry takes a read of the offsets, which is asked for earlier still.
+    #[inline(always)]
+    fn prefetch(self, number: usize, word: u64) {
+        if let Some(&row) = self.0.rows.get(number + 64) {
+            prefetch(self.0.offsets, row);
+        }
+        self.entries().prefetch(self.span(number).landing(word));
+    }
+
+    #[inline(always)]
+    fn draw(self, number: usize, word: u64) -> usize {
+        self.entries().draw(self.span(number), word).unwrap_or(self.0.if_empty)
+    }
+}
