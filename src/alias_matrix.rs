@@ -92,7 +92,7 @@ impl AliasMatrix {
         workers: usize,
     ) -> Result<Self> {
         // Pieces of whole rows, with about as many entries each.
-        let piece_len = parallel::piece_len(weights.len(), 2 * weights.len(), workers);
+        let piece_len = weights.len().div_ceil(parallel::threads(2 * weights.len(), workers));
         let (columns, mut left) = (entries.columns, &mut entries.parts[..]);
         let (mut pieces, mut first_row) = (Vec::new(), 0);
         while let [start, ends @ ..] = &offsets[first_row..]

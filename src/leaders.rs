@@ -1,14 +1,11 @@
 //! The first few finishers of a [race](crate::race), found without timing most of the others.
 
-use std::cmp::Ordering;
-
 use rand::RngExt;
 
-use crate::cpu::{prefetch, vectorized};
+use crate::cpu::vectorized;
 use crate::race::{Key, for_scale};
 use crate::rank::{self, Ranker};
-use crate::stream::BATCH;
-use crate::{Error, Result, Scale, Stream, Weight, math, memory, weights};
+use crate::{Result, Scale, Stream, Weight, memory, sieve, weights};
 
 /// The `k` earliest finishers so far, among up to as many again that are not yet weeded out.
 #[derive(Clone, Debug)]
@@ -55,8 +52,8 @@ impl<T> Leaders<T> {
 }
 
 impl Leaders<usize> {
-    /// Checks and races `weights`, and keeps the positions of the leaders: the way to draw a small share of the
-    /// items. Most are ruled out before any logarithm is taken.
+    /// Checks and races `weights`, and keeps the positions of the leaders: the way to draw a small
+    /// share of the items.
     pub fn race<W: Weight>(&mut self, stream: &Stream, weights: &[W], scale: Scale) -> Result<()> {
         if self.k == 0 {
             return vectorized!(_ => weights::count_positive(weights, scale)).map(drop);
@@ -69,6 +66,9 @@ impl Leaders<usize> {
                 for_scale!(scale => sample_keys(scale, weights, stride, words))
             });
             let guessed = self.cutoff != Key::LAST;
+            if guessed {
+                memory::reserve(&mut self.entries, weights.len().min(self.k.saturating_mul(2)))?;
+            }
             self.sift(stream, weights, scale)?;
             if !guessed || self.entries.len() >= self.k {
                 return Ok(());
@@ -79,49 +79,15 @@ impl Leaders<usize> {
     }
 
     fn sift<W: Weight>(&mut self, stream: &Stream, weights: &[W], scale: Scale) -> Result<()> {
-        let (mut stream, mut words) = (stream.clone(), [0; BATCH]);
-        let mut hopefuls = Hopefuls::default();
-        for (i, weights) in weights.chunks(BATCH).enumerate() {
-            let words = &mut words[..weights.len()];
-            // The weights arrive while the words are made.
-            (0..BATCH).step_by(8).for_each(|line| prefetch(weights, line));
-            stream.fill(words);
-            let sieve = Sieve::new(scale, self.cutoff);
-            if !for_scale!(scale => sieve.passes_any(scale, weights, words)) {
-                continue;
+        sieve::sift(stream, weights, scale, self.cutoff, |keys, positions| {
+            memory::reserve(&mut self.entries, keys.len())?;
+            let entries = keys.iter().copied().zip(positions.iter().copied());
+            self.entries.extend(entries.filter(|(key, _)| *key < self.cutoff));
+            if self.excess_with(0) > 0 {
+                self.weed();
             }
-            for (j, (weights, words)) in weights.chunks(64).zip(words.chunks(64)).enumerate() {
-                let mut passed = for_scale!(scale => sieve.pass(scale, weights, words));
-                while passed != 0 {
-                    let at = passed.trailing_zeros() as usize;
-                    let (position, value) = (i * BATCH + j * 64 + at, weights[at].to_f64());
-                    if !scale.allows(value) {
-                        return Err(Error::InvalidWeight { position, value });
-                    }
-                    hopefuls.push(position, value, words[at]);
-                    passed &= passed - 1;
-                }
-                if hopefuls.len >= 16 {
-                    self.admit(&mut hopefuls, scale)?;
-                }
-            }
-        }
-        self.admit(&mut hopefuls, scale)
-    }
-
-    fn admit(&mut self, hopefuls: &mut Hopefuls, scale: Scale) -> Result<()> {
-        let Hopefuls { len, positions, weights, words, keys } = hopefuls;
-        let keys = &mut keys[..std::mem::take(len)];
-        for_scale!(scale => for ((key, &weight), &word) in keys.iter_mut().zip(&*weights).zip(&*words) {
-            *key = Key::new(scale, weight, word);
-        });
-        memory::reserve(&mut self.entries, keys.len())?;
-        let entries = keys.iter().copied().zip(*positions);
-        self.entries.extend(entries.filter(|(key, _)| *key < self.cutoff));
-        if self.excess_with(0) > 0 {
-            self.weed();
-        }
-        Ok(())
+            Ok(self.cutoff)
+        })
     }
 }
 
@@ -137,71 +103,4 @@ fn sample_keys<W: Weight, const N: usize>(
         *word = Key::new(scale, weight, *word).coarse;
     }
     words
-}
-
-/// Items that passed the sieve, gathered so that their keys are made in vectors.
-struct Hopefuls {
-    len: usize,
-    positions: [usize; 80],
-    weights: [f64; 80],
-    words: [u64; 80],
-    keys: [Key; 80],
-}
-
-impl Default for Hopefuls {
-    fn default() -> Self {
-        let keys = [Key::LAST; _];
-        Self { len: 0, positions: [0; _], weights: [0.0; _], words: [0; _], keys }
-    }
-}
-
-impl Hopefuls {
-    fn push(&mut self, position: usize, weight: f64, word: u64) {
-        let i = self.len;
-        (self.positions[i], self.weights[i], self.words[i]) = (position, weight, word);
-        self.len += 1;
-    }
-}
-
-/// Passes every item that could beat a cutoff: as `u <= E`, it needs `u < weight * cutoff`. Invalid
-/// weights pass too, so that checking needs no pass of its own.
-#[derive(Clone, Copy)]
-struct Sieve {
-    cutoff: f64,
-    factor: f64,
-}
-
-impl Sieve {
-    fn new(scale: Scale, cutoff: Key) -> Self {
-        let (cutoff, factor) = cutoff.time(scale);
-        Self { cutoff, factor }
-    }
-
-    #[inline(always)]
-    fn passes(self, scale: Scale, weight: f64, word: u64) -> bool {
-        let limit = match scale {
-            Scale::Linear => weight * self.cutoff * self.factor,
-            Scale::Log => math::exp_ceiling(-math::max(-1.0, -weight - self.cutoff)),
-        };
-        (math::unit(word) < limit) | weight.partial_cmp(&scale.never()).is_none_or(Ordering::is_lt)
-    }
-
-    #[inline(always)]
-    fn passes_any<W: Weight>(self, scale: Scale, weights: &[W], words: &[u64]) -> bool {
-        let mut passed = 0;
-        for (weight, &word) in weights.iter().zip(words) {
-            passed += u64::from(self.passes(scale, weight.to_f64(), word));
-        }
-        passed > 0
-    }
-
-    /// One bit for each of up to 64 items.
-    #[inline(always)]
-    fn pass<W: Weight>(self, scale: Scale, weights: &[W], words: &[u64]) -> u64 {
-        let mut passed = 0;
-        for (i, (weight, &word)) in weights.iter().zip(words).enumerate() {
-            passed |= u64::from(self.passes(scale, weight.to_f64(), word)) << i;
-        }
-        passed
-    }
 }

@@ -1,5 +1,6 @@
 //! Splitting one call over scoped threads. A pool would hang in a forked child.
 
+use std::ops::Range;
 use std::sync::Mutex;
 use std::thread;
 
@@ -8,14 +9,32 @@ use crate::{Result, Stream};
 /// The least work, in draws or weights, that pays for starting a thread.
 const WORK_FOR_A_THREAD: usize = 1 << 16;
 
-/// How many of `units` (rows or draws) go in one piece, when all together come to `work`.
+/// How many threads to use for this much `work`.
 #[inline]
-pub(crate) fn piece_len(units: usize, work: usize, workers: usize) -> usize {
-    let threads = workers.min(work / WORK_FOR_A_THREAD);
-    if threads <= 1 {
-        return units.max(1);
+pub(crate) fn threads(work: usize, workers: usize) -> usize {
+    match workers.min(work / WORK_FOR_A_THREAD) {
+        0 | 1 => 1,
+        wanted => wanted.min(thread::available_parallelism().map_or(1, usize::from)),
     }
-    units.div_ceil(threads.min(thread::available_parallelism().map_or(1, usize::from))).max(1)
+}
+
+/// Shares out `rows`, which have equal parts of `out`. `work` gets some of them and their parts.
+#[inline]
+pub(crate) fn by_rows<T: Send>(
+    rows: usize,
+    mut out: &mut [T],
+    threads: usize,
+    work: impl Fn(Range<usize>, &mut [T]) -> Result<()> + Sync,
+) -> Result<()> {
+    if threads == 1 || rows <= 1 {
+        return work(0..rows, out);
+    }
+    let (piece, each) = (rows.div_ceil(threads), out.len() / rows);
+    let pieces = (0..rows).step_by(piece).map(|first| {
+        let rows = first..rows.min(first + piece);
+        (out.split_off_mut(..rows.len() * each).unwrap_or_default(), rows)
+    });
+    run(pieces, |(out, rows)| work(rows, out))
 }
 
 /// Runs each piece, on a thread of its own if one can be had. The earliest piece's error wins.
@@ -43,19 +62,16 @@ pub(crate) fn run<P>(
 
 /// Fills `out` in pieces, at one word of `stream` a draw, so that the split does not show.
 /// `fill` gets a piece's words, where it starts in `out`, and the piece.
+#[inline]
 pub(crate) fn fill(
     stream: &mut Stream,
     out: &mut [usize],
     workers: usize,
     fill: impl Fn(&mut Stream, usize, &mut [usize]) + Sync,
 ) {
-    let len = piece_len(out.len(), out.len(), workers);
-    if len >= out.len() {
-        return fill(stream, 0, out);
-    }
-    let start = stream.reserve(out.len());
-    let filled = run(out.chunks_mut(len).enumerate(), |(i, piece)| {
-        fill(&mut start.ahead(i * len), i * len, piece);
+    let (start, threads) = (stream.reserve(out.len()), threads(out.len(), workers));
+    let filled = by_rows(out.len(), out, threads, |draws, piece| {
+        fill(&mut start.ahead(draws.start), draws.start, piece);
         Ok(())
     });
     debug_assert!(filled.is_ok());

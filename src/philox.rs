@@ -118,6 +118,24 @@ impl<S: Simd> Vectors<S> {
         }
     }
 
+    /// Replaces positions by the words there.
+    #[inline(always)]
+    pub fn gather(&self, positions: &mut [u64]) {
+        let lanes = S::u64s::LEN;
+        for group in positions.chunks_mut(2 * lanes) {
+            let mut padded = [0; WIDEST_GROUP / 2];
+            padded.iter_mut().zip(&*group).for_each(|(to, &position)| *to = position);
+            let halves =
+                [0, lanes].map(|start| S::u64s::from_slice(self.simd, &padded[start..][..lanes]));
+            let blocks = self.blocks(halves.map(|positions| positions >> 1));
+            for (half, [even, odd]) in blocks.into_iter().enumerate() {
+                let words = (halves[half] & 1).simd_eq(0).select(even, odd);
+                padded[half * lanes..][..lanes].copy_from_slice(words.as_slice());
+            }
+            group.iter_mut().zip(padded).for_each(|(to, word)| *to = word);
+        }
+    }
+
     /// Writes little-endian words from the start of block `first` on.
     #[inline(always)]
     pub fn write(&self, mut first: u64, out: &mut [[u8; 8]]) {

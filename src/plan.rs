@@ -9,33 +9,47 @@ use crate::leaders::Leaders;
 use crate::stream::for_each_batch;
 use crate::tree::Tree;
 use crate::{
-    AliasTable, Draw, Error, Result, Scale, Stream, Weight, lookup, memory, parallel, race, search,
-    weights,
+    AliasTable, Draw, Error, Result, Scale, Stream, Weight, lookup, memory, narrow, parallel, race,
+    search, weights,
 };
 
 #[derive(Clone, Copy, PartialEq)]
 enum Engine {
+    /// A few from each of many short rows.
+    Narrow,
     /// A few with replacement, or one without.
     Search,
     /// Many with replacement.
     Alias,
     /// A few without replacement: the search, skipping repeats.
     Redraw,
-    /// A small share without replacement: the tree, or for log-weights the sieved race.
+    /// A small share without replacement: the tree, or the sieved race.
     Thin,
     /// A large share without replacement.
     FullField,
 }
 
+/// From this many weights on, copying them into a tree costs more than the sieve does.
+const TOO_WIDE_FOR_A_TREE: usize = 1 << 19;
+
 impl Engine {
     /// The limits lie where the engines on either side take about the same time.
-    fn cheapest(Draw { count, replace, scale, .. }: Draw, width: usize) -> Self {
+    #[inline]
+    fn cheapest(Draw { count, replace, scale, width: rows, .. }: Draw, width: usize) -> Self {
+        let narrow_up_to = match count {
+            _ if rows.is_none() || scale == Scale::Log => 0,
+            0..=1 => narrow::MOST_WEIGHTS / 2,
+            2..=16 => narrow::MOST_WEIGHTS,
+            17..=narrow::MOST_DRAWS if replace => narrow::MOST_WEIGHTS,
+            _ => 0,
+        };
         let thin_up_to = match (scale, width) {
-            (Scale::Linear, 64..) => width / 4,
-            (Scale::Log, 4096..) => width / 8,
+            (Scale::Linear, 64..TOO_WIDE_FOR_A_TREE) => width / 4,
+            (_, 4096..) => width / 8,
             _ => 0,
         };
         match replace {
+            _ if width <= narrow_up_to => Self::Narrow,
             _ if count <= 1 => Self::Search,
             true if count <= 2 + width / 12 => Self::Search,
             true => Self::Alias,
@@ -52,54 +66,45 @@ pub(crate) struct Plan<'a, W> {
     engine: Engine,
     weights: &'a [W],
     width: usize,
+    rows: usize,
     /// For the engines that search, [`search::summary_len`] numbers for each row.
-    summaries: Vec<f64>,
+    summaries: memory::Small<f64, 4>,
 }
 
 impl<'a, W: Weight> Plan<'a, W> {
+    #[inline]
     pub fn new(draw: Draw, weights: &'a [W]) -> Result<Self> {
         let (len, width) = (weights.len(), draw.width.unwrap_or(weights.len()));
         weights::check_len(width)?;
         if width == 0 {
             weights::require_positive(distinct(draw), 0)?;
         }
-        if !len.is_multiple_of(width) {
+        let rows = if len == width { 1 } else { len / width };
+        if rows * width != len {
             return Err(Error::Mismatch(format!("{len} weights are not whole rows of {width}")));
         }
-        let (rows, engine) = (len / width, Engine::cheapest(draw, width));
+        let engine = Engine::cheapest(draw, width);
         let searches = matches!(engine, Engine::Search | Engine::Redraw);
         let summary_len = if searches { search::summary_len(width) } else { 0 };
-        let mut summaries = memory::zeroed(rows * summary_len)?;
-        let (piece, mut left) =
-            (parallel::piece_len(rows, len / 4, draw.workers), &mut summaries[..]);
-        let pieces = weights.chunks(piece * width).enumerate().map(|(i, weights)| {
-            let summaries = left.split_off_mut(..weights.len() / width * summary_len);
-            (i * piece, weights, summaries.unwrap_or_default())
-        });
-        parallel::run(pieces, |(first_row, weights, summaries)| {
-            vectorized!(simd => {
-                for (i, row) in weights.chunks(width).enumerate() {
-                    let summary = &mut summaries[i * summary_len..][..summary_len];
-                    check_row(simd, draw, row, summary).map_err(|e| explain(draw, e, first_row + i))?;
-                }
-                Ok(())
-            })
+        let mut summaries = memory::small_zeroed(rows * summary_len)?;
+        let threads = parallel::threads(len / 4, draw.workers);
+        parallel::by_rows(rows, &mut summaries, threads, |rows, summaries| {
+            let weights = &weights[rows.start * width..rows.end * width];
+            vectorized!(simd => check_rows(simd, draw, weights, width, summaries))
+                .map_err(|(row, error)| explain(draw, error, rows.start + row))
         })?;
-        Ok(Self { draw, engine, weights, width, summaries })
-    }
-
-    fn rows(&self) -> usize {
-        self.weights.len() / self.width
+        Ok(Self { draw, engine, weights, width, rows, summaries })
     }
 
     /// The number of draws over all rows, which stops at `usize::MAX`.
     pub fn draws(&self) -> usize {
-        self.rows().saturating_mul(self.draw.count)
+        self.rows.saturating_mul(self.draw.count)
     }
 
     /// Roughly how long [`fill`](Self::fill) takes.
     pub fn nanoseconds(&self) -> usize {
         let (for_a_weight, for_a_draw) = match self.engine {
+            Engine::Narrow => (1, 2 + self.width / 4),
             Engine::Search => (0, 30),
             Engine::Alias => (3, 3),
             // A redraw may end as a thin draw.
@@ -115,16 +120,20 @@ impl<'a, W: Weight> Plan<'a, W> {
         if out.is_empty() {
             return Ok(());
         }
-        if self.engine == Engine::Alias && self.rows() == 1 {
+        if self.engine == Engine::Alias && self.rows == 1 {
             let table = AliasTable::with_scale(self.weights, scale)?;
             table.par_sample_into(&mut stream.clone(), out, workers);
             return Ok(());
         }
-        let piece = parallel::piece_len(self.rows(), self.nanoseconds() / 3, workers);
-        let pieces = self.weights.chunks(piece * width).zip(out.chunks_mut(piece * count));
-        parallel::run(pieces.enumerate(), |(i, (weights, out))| {
-            let first_row = i * piece;
+        let threads = parallel::threads(self.nanoseconds() / 3, workers);
+        parallel::by_rows(self.rows, out, threads, |rows, out| {
+            let (first_row, weights) =
+                (rows.start, &self.weights[rows.start * width..rows.end * width]);
             match self.engine {
+                Engine::Narrow => {
+                    narrow::fill(self.draw, weights, width, stream.ahead(first_row * count), out);
+                    Ok(())
+                }
                 Engine::Search => self.search(stream.ahead(first_row * count), first_row, out),
                 Engine::Alias => self.alias(stream.ahead(first_row * count), weights, out),
                 Engine::Redraw | Engine::Thin => self.row_by_row(stream, first_row, out),
@@ -227,7 +236,7 @@ impl<'a, W: Weight> Plan<'a, W> {
     }
 
     fn thin(&self, stream: &mut Stream, row: usize, out: &mut [usize]) -> Result<()> {
-        if self.draw.scale == Scale::Linear {
+        if self.draw.scale == Scale::Linear && self.width < TOO_WIDE_FOR_A_TREE {
             let mut tree = Tree::with_room(self.width)?;
             tree.extend(self.row(row))?;
             if tree.total().is_finite() {
@@ -249,7 +258,35 @@ fn distinct(draw: Draw) -> usize {
     if draw.replace { 0 } else { draw.count }
 }
 
-/// Checks a row, and writes its summary if there is room for one.
+/// Checks rows, and writes their summaries if there is room for any. An error comes with its row.
+#[inline(always)]
+fn check_rows<S: Simd, W: Weight>(
+    simd: S,
+    draw: Draw,
+    mut weights: &[W],
+    width: usize,
+    mut summaries: &mut [f64],
+) -> Result<(), (usize, Error)> {
+    /// Short rows are checked this many at once, which settles those without a zero.
+    const GROUP: usize = 64;
+    let (mut number, summary_len) = (0, search::summary_len(width));
+    while let Some(row) = weights.get(..width) {
+        if summaries.is_empty()
+            && number % GROUP == 0
+            && (distinct(draw)..GROUP).contains(&width)
+            && let Some(group) = weights.get(..GROUP * width)
+            && weights::count_positive(group, draw.scale) == Ok(group.len())
+        {
+            (weights, number) = (&weights[group.len()..], number + GROUP);
+            continue;
+        }
+        let summary = summaries.split_off_mut(..summary_len).unwrap_or_default();
+        check_row(simd, draw, row, summary).map_err(|error| (number, error))?;
+        (weights, number) = (&weights[width..], number + 1);
+    }
+    Ok(())
+}
+
 #[inline(always)]
 fn check_row<S: Simd, W: Weight>(
     simd: S,

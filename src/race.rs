@@ -3,6 +3,8 @@
 //! Item `i` finishes at time `E / weight`, where `E = -ln(1 - u)` and `u` comes from word `i`. The
 //! order of finishing is exactly a successive sample.
 
+use std::cmp::Ordering;
+
 use rand::{Rng, RngExt};
 
 use crate::cpu::vectorized;
@@ -12,7 +14,7 @@ use crate::stream::BATCH;
 use crate::{Result, Scale, Stream, Weight, memory};
 
 /// A finishing time, as integers in the same order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Key {
     /// Linear: the bits of a float with a 12-bit exponent, since times span more than an `f64`.
     /// Log: the logarithm of the time.
@@ -20,6 +22,22 @@ pub(crate) struct Key {
     /// Log: what rounding lost, which beside a huge logit is all of the randomness. On both scales
     /// it ends in the bits of the word that `u` left out, so that ties never go by position.
     pub fine: u64,
+}
+
+impl Ord for Key {
+    /// As one wide integer, which takes no branch.
+    #[inline(always)]
+    fn cmp(&self, other: &Self) -> Ordering {
+        let wide = |key: &Self| u128::from(key.coarse) << 64 | u128::from(key.fine);
+        wide(self).cmp(&wide(other))
+    }
+}
+
+impl PartialOrd for Key {
+    #[inline(always)]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 /// What a linear key is raised by when its weight is below 1.
@@ -52,7 +70,7 @@ impl Key {
     }
 
     #[inline(always)]
-    fn after(wait: f64, scale: Scale, weight: f64, word: u64) -> Self {
+    pub fn after(wait: f64, scale: Scale, weight: f64, word: u64) -> Self {
         let (coarse, fine) = match scale {
             Scale::Linear => {
                 let (factor, widening) =
@@ -77,12 +95,21 @@ fn wait(word: u64) -> f64 {
 
 /// Two halves at once, because one logarithm is a long chain that leaves the processor idle.
 #[inline(always)]
-fn waits_in_place(words: &mut [u64]) {
+pub(crate) fn waits_in_place(words: &mut [u64]) {
     let (front, back) = words.split_at_mut(words.len() / 2);
     for (a, b) in front.iter_mut().zip(back.iter_mut()) {
         (*a, *b) = (wait(*a).to_bits(), wait(*b).to_bits());
     }
     back[front.len()..].iter_mut().for_each(|odd| *odd = wait(*odd).to_bits());
+}
+
+/// Replaces each word by the leading part of its item's key.
+#[inline(always)]
+fn time_in_place<W: Weight>(scale: Scale, weights: &[W], words: &mut [u64]) {
+    waits_in_place(words);
+    for (word, weight) in words.iter_mut().zip(weights) {
+        *word = Key::after(f64::from_bits(*word), scale, weight.to_f64(), 0).coarse;
+    }
 }
 
 /// A float's bits, as an integer in the same order.
@@ -97,10 +124,11 @@ fn from_ordered(bits: u64) -> f64 {
 
 /// Runs `$body` with `$scale` as a constant, so that each scale gets its own vectorised loop.
 macro_rules! for_scale {
-    ($scale:ident => $body:expr) => {
+        ($scale:ident => $body:expr) => { for_scale!($scale, _ => $body) };
+    ($scale:ident, $simd:pat => $body:expr) => {
         match $scale {
-            Scale::Linear => vectorized!(_ => { let $scale = Scale::Linear; $body }),
-            Scale::Log => vectorized!(_ => { let $scale = Scale::Log; $body }),
+            Scale::Linear => vectorized!($simd => { let $scale = Scale::Linear; $body }),
+            Scale::Log => vectorized!($simd => { let $scale = Scale::Log; $body }),
         }
     };
 }
@@ -119,7 +147,7 @@ pub(crate) fn full_field<W: Weight>(
     // Narrow rows are timed many at once, to fill the vectors.
     let rows = (4 * BATCH / width).max(1);
     // One allocation, because the allocator gives two of half the size back to the system each time.
-    let mut scratch = memory::zeroed(weights.len().min(rows * width) + width)?;
+    let mut scratch = memory::small_zeroed::<_, 32>(weights.len().min(rows * width) + width)?;
     let (spare, keys) = scratch.split_at_mut(width);
     let (mut ranker, mut stream) = (Ranker::default(), stream.clone());
     for (weights, out) in weights.chunks(rows * width).zip(out.chunks_mut(rows * count)) {
@@ -127,10 +155,7 @@ pub(crate) fn full_field<W: Weight>(
         for (keys, weights) in keys.chunks_mut(BATCH).zip(weights.chunks(BATCH)) {
             stream.fill(keys);
 
-            vectorized!(_ => waits_in_place(keys));
-            for_scale!(scale => for (key, weight) in keys.iter_mut().zip(weights) {
-                *key = Key::after(f64::from_bits(*key), scale, weight.to_f64(), 0).coarse;
-            });
+            for_scale!(scale => time_in_place(scale, weights, keys));
         }
         for (row, (keys, out)) in keys.chunks_mut(width).zip(out.chunks_mut(count)).enumerate() {
             let exact = |i: usize| Key::new(scale, weights[i].to_f64(), start.ahead(i).next_u64());

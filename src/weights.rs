@@ -1,5 +1,7 @@
 //! The one place where weights are widened, checked, scaled and summed.
 
+use std::ops::RangeInclusive;
+
 use fearless_simd::{f64x8, prelude::*};
 
 use crate::math::{self, pow2};
@@ -212,6 +214,19 @@ pub(crate) fn total<S: Simd>(
     if negative || least.simd_lt(0.0).any_true() { f64::NAN } else { total + lost }
 }
 
+/// Far from overflow and underflow.
+pub(crate) const SAFE_TOTALS: RangeInclusive<f64> = pow2(-500)..=pow2(500);
+
+/// What to multiply weights by, so that they are safe to sum if they now come to `total`.
+#[inline(always)]
+pub(crate) fn safe_factor(total: f64) -> f64 {
+    match total {
+        _ if SAFE_TOTALS.contains(&total) => 1.0,
+        ..1.0 => pow2(600),
+        _ => pow2(-600),
+    }
+}
+
 /// Checks linear weights, and gives their [`total`] at a scale far from overflow and underflow.
 #[inline(always)]
 pub(crate) fn scaled_total<S: Simd>(
@@ -220,14 +235,14 @@ pub(crate) fn scaled_total<S: Simd>(
     running: &mut [f64],
 ) -> Result<(Scaled, f64)> {
     let plain = total(simd, weights, Scaled(1.0), running);
-    if (pow2(-500)..=pow2(500)).contains(&plain) {
+    if SAFE_TOTALS.contains(&plain) {
         return Ok((Scaled(1.0), plain));
     }
     if plain == 0.0 {
         return Err(Error::NothingPositive);
     }
     count_positive(weights, Scale::Linear)?;
-    let mass = Scaled(if plain < 1.0 { pow2(600) } else { pow2(-600) });
+    let mass = Scaled(safe_factor(plain));
     Ok((mass, total(simd, weights, mass, running)))
 }
 

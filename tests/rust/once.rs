@@ -1,7 +1,7 @@
-//! Weights used once, with replacement: the block search, the temporary table, rows and workers.
+//! Weights used once: the block search, the temporary table, rows and workers.
 
 use drawlots::Scale::{Linear, Log};
-use drawlots::{Draw, Scale, Stream};
+use drawlots::{Draw, Error, Scale, Stream};
 
 use crate::support::*;
 
@@ -10,15 +10,26 @@ fn lens() -> impl Iterator<Item = usize> {
     (1..=19).chain([31, 32, 33, 111, 112, 113, 127, 128, 129, 143, 144, 145, 255, 256, 257, 400])
 }
 
+/// The draws from each row, in one call and in a call for each. Short rows differ in their engine.
+fn both_ways(draw: Draw, rows: &[f64], width: usize) -> [Vec<usize>; 2] {
+    let mut stream = Stream::new(width as u128);
+    let together = draw.rows(width).sample(&mut stream, rows).unwrap();
+    [together, rows.chunks(width).flat_map(|row| draw.sample(&mut stream, row).unwrap()).collect()]
+}
+
 /// About `draws` draws, made `count` at a time from copies of one row.
-fn repeated(row: &[f64], scale: Scale, count: usize, draws: usize) -> Vec<usize> {
-    let draw = Draw::with_replacement(count).scale(scale).rows(row.len());
-    draw.sample(&mut Stream::new(row.len() as u128), &row.repeat(draws / count)).unwrap()
+fn repeated(row: &[f64], scale: Scale, count: usize, draws: usize) -> [Vec<usize>; 2] {
+    both_ways(Draw::with_replacement(count).scale(scale), &row.repeat(draws / count), row.len())
 }
 
 fn check(row: &[f64], scale: Scale, count: usize, draws: usize) {
-    let counts = tally(repeated(row, scale, count, draws), row.len());
-    assert_fits(&counts, &chances(row, scale), (row.len(), scale, count, row[0]));
+    for drawn in repeated(row, scale, count, draws) {
+        assert_fits(
+            &tally(drawn, row.len()),
+            &chances(row, scale),
+            (row.len(), scale, count, row[0]),
+        );
+    }
 }
 
 #[test]
@@ -27,9 +38,9 @@ fn the_search_finds_a_lone_weight_anywhere() {
         for (scale, weight) in [(Linear, 0.3), (Log, -900.0)] {
             let mut diagonal = vec![never(scale); len * len];
             diagonal.iter_mut().step_by(len + 1).for_each(|to| *to = weight);
-            let draw = Draw::with_replacement(1).scale(scale).rows(len);
-            let drawn = draw.sample(&mut Stream::new(1), &diagonal).unwrap();
-            assert!(drawn.into_iter().eq(0..len), "{len} {scale:?}");
+            for drawn in both_ways(Draw::with_replacement(1).scale(scale), &diagonal, len) {
+                assert!(drawn.into_iter().eq(0..len), "{len} {scale:?}");
+            }
         }
     }
 }
@@ -58,7 +69,7 @@ fn a_power_of_two_does_not_change_the_search() {
 fn the_search_rejects_what_its_ceiling_adds() {
     // The ceiling is exact at powers of two and 6% high at these logits, or nine standard errors.
     for row in [vec![0.0, -0.386], [0.0, -0.386, -1.079, -0.693].repeat(5)] {
-        let drawn = repeated(&row, Log, 2, 100_000);
+        let [drawn, _] = repeated(&row, Log, 2, 100_000);
         let high = |index: usize| usize::from(matches!(index % 4, 1 | 2));
         let mut shares = [0.0; 2];
         chances(&row, Log).iter().enumerate().for_each(|(i, chance)| shares[high(i)] += chance);
@@ -67,7 +78,7 @@ fn the_search_rejects_what_its_ceiling_adds() {
 }
 
 #[test]
-fn hard_weights_give_the_right_shares_in_both_engines() {
+fn hard_weights_give_the_right_shares_in_each_engine() {
     let cases: [(&[f64], Scale); 9] = [
         (&[0.2, 0.2, 0.0], Linear),
         (&[1e308, 1e308, 0.0], Linear),
@@ -80,7 +91,7 @@ fn hard_weights_give_the_right_shares_in_both_engines() {
         (&[0.0, -1e30, -750.0], Log),
     ];
     for (row, scale) in cases {
-        [1, 500, 3000].into_iter().for_each(|count| check(row, scale, count, 3000));
+        [1, 30, 500, 3000].into_iter().for_each(|count| check(row, scale, count, 3000));
     }
 }
 
@@ -95,16 +106,19 @@ fn rounding_never_leads_to_a_zero() {
 }
 
 /// Each engine, with a width that is far inside its limits.
-fn engines() -> [(Draw, usize); 8] {
+fn engines() -> [(Draw, usize); 11] {
     let (with, without) = (Draw::with_replacement, Draw::without_replacement);
     [
         (with(1), 50),
+        (with(30), 21),
+        (with(1), 300),
         (with(3), 300),
         (with(70), 21),
         (without(3), 600),
         (without(3).scale(Log), 600),
         (without(100), 600),
         (without(7), 9),
+        (without(20), 27),
         (without(700), 1100),
     ]
 }
@@ -119,8 +133,8 @@ fn each_row_draws_from_its_own_weights() {
         let drawn = draw.rows(width).sample(&mut Words(&[3, 4]), &weights).unwrap();
         let count = drawn.len() / 130;
         assert!(drawn.iter().enumerate().all(|(i, &column)| live(i / count, column)), "{draw:?}");
-        // The first row draws as it does alone, and no row minds those that come after it.
-        let first = draw.sample(&mut Words(&[3, 4]), &weights[..width]).unwrap();
+        // No row minds those that come after it.
+        let first = draw.rows(width).sample(&mut Words(&[3, 4]), &weights[..width]).unwrap();
         let some = draw.rows(width).sample(&mut Words(&[3, 4]), &weights[..17 * width]).unwrap();
         assert!(first == drawn[..count] && some == drawn[..17 * count], "{draw:?}");
     }
@@ -156,7 +170,53 @@ fn an_empty_draw_still_takes_two_words() {
 
 #[test]
 fn workers_do_not_change_several_searches_a_row() {
-    let (draw, weights) = (Draw::with_replacement(2).rows(3), small_weights(3).repeat(20_001));
+    let (draw, weights) =
+        (Draw::with_replacement(2).scale(Log).rows(3), small_weights(3).repeat(20_001));
     let drawn = |workers| draw.workers(workers).sample(&mut Stream::new(1), &weights).unwrap();
     assert!(drawn(1) == drawn(2));
+}
+
+#[test]
+fn short_rows_draw_by_their_exact_running_sums() {
+    // Neighbouring rows lie at scales that need different factors.
+    let factors = [1.0, TINY, pow2(1021), pow2(-700), 0.5];
+    for (width, count, replace) in
+        [(1, 1, false), (2, 1, true), (7, 32, true), (9, 5, false), (64, 1, true), (128, 16, false)]
+    {
+        let whole = small_weights(width * 263)
+            .iter()
+            .map(|w| w + f64::from(width < 10))
+            .collect::<Vec<_>>();
+        let scaled = whole.chunks(width).zip(factors.iter().cycle());
+        let scaled: Vec<_> = scaled.flat_map(|(row, &factor)| times(row, factor)).collect();
+        let (mut words, mut right) = (words(&private(1), 263 * count).into_iter(), Vec::new());
+        for mut left in whole.chunks(width).map(<[f64]>::to_vec) {
+            for word in words.by_ref().take(count) {
+                let point = (u128::from(word) * left.iter().sum::<f64>() as u128) >> 64;
+                let passed = |&i: &usize| left[..=i].iter().sum::<f64>() as u128 <= point;
+                right.push((0..width).take_while(passed).count());
+                left[right[right.len() - 1]] *= f64::from(replace);
+            }
+        }
+        let draw = if replace { Draw::with_replacement } else { Draw::without_replacement };
+        let drawn = draw(count).rows(width).sample(&mut Stream::new(1), &scaled).unwrap();
+        assert!(drawn == right, "{width} {count}");
+    }
+}
+
+#[test]
+fn one_bad_row_among_many_short_ones_is_named() {
+    for row in [0, 63, 64, 130, 199] {
+        let mut weights = [1.0; 600];
+        let mut cause = |weight: f64| {
+            weights[3 * row + 1] = weight;
+            match Draw::without_replacement(3).rows(3).sample(&mut Words(&[]), &weights) {
+                Err(Error::InRow { row: named, error }) if named == row => *error,
+                other => panic!("{row}: {other:?}"),
+            }
+        };
+        assert_eq!(cause(-1.0), Error::InvalidWeight { position: 1, value: -1.0 });
+        assert_eq!(cause(0.0), Error::TooFewPositive { requested: 3, positive: 2 });
+    }
+    assert!(Draw::without_replacement(4).rows(3).sample(&mut Words(&[]), &[1.0; 600]).is_err());
 }

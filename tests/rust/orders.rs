@@ -10,6 +10,11 @@ use crate::support::*;
 type Engine = fn(&mut Stream, &[f64], Scale, usize, usize) -> Option<Vec<usize>>;
 
 const ONCE: Engine = |rng, weights, scale, k, trials| {
+    let draw = Draw::without_replacement(k).scale(scale);
+    Some((0..trials).flat_map(|_| draw.sample(rng, weights).unwrap()).collect())
+};
+
+const ROWS: Engine = |rng, weights, scale, k, trials| {
     let draw = Draw::without_replacement(k).scale(scale).rows(weights.len());
     Some(draw.sample(rng, &weights.repeat(trials)).unwrap())
 };
@@ -109,15 +114,23 @@ fn the_full_field_race() {
     check_engine(ONCE, 19, 600);
 }
 
+/// Log-weights go to the race here too.
+#[test]
+fn short_rows_side_by_side() {
+    check_engine(ROWS, 4, 2000);
+    check_engine(ROWS, 63, 600);
+    check_fronts(ROWS, 16);
+}
+
 /// Where repeats prevail, weights go on to the tree, and logs and overflowing totals to the sieve.
 #[test]
 fn redraws_and_their_hand_over() {
-    check_engine(ONCE, 140, 400);
+    check_engine(ROWS, 140, 400);
 }
 
 #[test]
 fn the_one_shot_tree() {
-    check_fronts(ONCE, 22);
+    check_fronts(ROWS, 22);
 }
 
 #[test]

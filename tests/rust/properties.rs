@@ -186,7 +186,7 @@ proptest! {
             }
         }
         reservoir.add(left).unwrap();
-        let order = finishers(&log_times(&private(seed), &weights, scale));
+        let order = finishers(&sieved_log_times(&private(seed), &weights, scale));
         assert_eq!(winners(&reservoir), order[..k.min(order.len())]);
     }
 }

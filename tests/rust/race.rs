@@ -1,7 +1,7 @@
 //! Large samples without replacement, index for index against a plain sort of finishing times.
 
 use drawlots::Scale::{Linear, Log};
-use drawlots::{Draw, DynamicSampler, Scale, Stream};
+use drawlots::{Draw, DynamicSampler, Reservoir, Scale, Stream};
 
 use crate::support::*;
 
@@ -29,7 +29,7 @@ fn streamed(k: usize, scale: Scale, weights: &[f64], batch: usize) -> Vec<usize>
 
 /// A one-shot sieved race gives each row a child stream.
 fn sieved_order(row: u64, weights: &[f64], scale: Scale) -> Vec<usize> {
-    finishers(&log_times(&private(1).child(row), weights, scale))
+    finishers(&sieved_log_times(&private(1).child(row), weights, scale))
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn the_full_field_finishes_in_order() {
 
 #[test]
 fn rows_of_the_full_field_run_on_consecutive_words() {
-    for (width, rows) in [(5, 500), (100, 25), (1500, 3)] {
+    for (width, rows) in [(19, 150), (100, 25), (1500, 3)] {
         // Beside this logit the leading bits of all times tie, so the ranking looks the words up again.
         for (scale, weight) in [(Linear, 1.0), (Log, -1e30)] {
             let times = log_times(&private(1), &vec![1.0; width * rows], Linear);
@@ -69,7 +69,7 @@ fn rows_of_the_full_field_run_on_consecutive_words() {
 #[test]
 fn the_sieve_of_a_reservoir_loses_no_winner() {
     for (name, weights, scale) in cases(3000) {
-        let order = finishers(&log_times(&private(1), &weights, scale));
+        let order = finishers(&sieved_log_times(&private(1), &weights, scale));
         for (k, batch) in [(1, 3000), (2, 7), (17, 65), (100, 3000), (300, 257), (4000, 1000)] {
             let right = &order[..k.min(order.len())];
             assert!(streamed(k, scale, &weights, batch) == right, "{name} {scale:?} {k}");
@@ -80,7 +80,7 @@ fn the_sieve_of_a_reservoir_loses_no_winner() {
 #[test]
 fn the_sieve_holds_at_every_scale() {
     let weights = small_weights(400);
-    let order = finishers(&log_times(&private(1), &weights, Linear));
+    let order = finishers(&sieved_log_times(&private(1), &weights, Linear));
     for exponent in (-1074..=1021).step_by(19).chain(-12..6).chain([1021]) {
         let scaled = times(&weights, pow2(exponent));
         assert_eq!(streamed(8, Linear, &scaled, 100), order[..8], "2^{exponent}");
@@ -103,12 +103,34 @@ fn the_one_shot_sieve_loses_no_winner() {
 }
 
 #[test]
+fn weights_too_many_for_a_tree_go_through_the_sieve() {
+    let weights = small_weights(1 << 19);
+    assert!(once(9000, Linear, &weights) == sieved_order(0, &weights, Linear)[..9000]);
+}
+
+#[test]
+fn the_sieve_goes_on_across_the_end_of_its_stream() {
+    let mut saved = reservoir(30, Linear, 1).to_bytes().unwrap();
+    saved.truncate(saved.len() - 4);
+    saved[40..48].copy_from_slice(&(u64::MAX - 700).to_le_bytes());
+    saved.extend(crc32fast::hash(&saved).to_le_bytes());
+    let results = [1, 333, 2000].map(|batch| {
+        let mut reservoir = Reservoir::from_bytes(&saved, []).unwrap();
+        small_weights(2000).chunks(batch).for_each(|batch| reservoir.add(batch).unwrap());
+        winners(&reservoir)
+    });
+    assert!(results[0] == results[1] && results[0] == results[2]);
+    assert_ne!(results[0], streamed(30, Linear, &small_weights(2000), 2000));
+}
+
+#[test]
 fn a_huge_logit_swallows_none_of_the_randomness() {
     for shift in [1e12, -1e15, pow2(52), 1e30, -1e30, f64::MAX, f64::MIN] {
         let logits: Vec<_> = small_weights(4200).iter().map(|step| step + shift).collect();
         let steps: Vec<_> = logits.iter().map(|logit| logit - shift).collect();
         let order = finishers(&log_times(&private(1), &steps, Log));
         assert!(once(2500, Log, &logits) == order[..2500], "{shift}");
+        let order = finishers(&sieved_log_times(&private(1), &steps, Log));
         assert_eq!(streamed(20, Log, &logits, 300), order[..20], "{shift}");
         assert_eq!(once(150, Log, &logits), sieved_order(0, &steps, Log)[..150], "{shift}");
     }
@@ -119,10 +141,11 @@ fn a_misleading_sample_of_the_weights_changes_no_result() {
     // Cutoffs are guessed from every 16th weight here. Those are far heavier, or lighter, than the rest.
     for sampled in [9.0, -9.0] {
         let logits: Vec<_> = (0..8192).map(|i| if i % 16 == 0 { sampled } else { 0.0 }).collect();
-        let order = finishers(&log_times(&private(5), &logits, Scale::Log));
+        let order = finishers(&sieved_log_times(&private(5), &logits, Scale::Log));
         let mut reservoir = reservoir(900, Scale::Log, 5);
         reservoir.add(&logits).unwrap();
         assert_eq!(winners(&reservoir), order[..900]);
+        let order = finishers(&log_times(&private(5), &logits, Scale::Log));
         let many = Draw::without_replacement(4000).scale(Scale::Log);
         assert_eq!(many.sample(&mut Stream::new(5), &logits).unwrap(), order[..4000]);
     }

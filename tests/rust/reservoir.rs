@@ -60,11 +60,11 @@ fn a_merge_is_one_race_of_all_the_parts() {
         for (seed, len) in (1..).zip([3, 500, 0, 40, 200]) {
             let mut part = reservoir(k, scale, seed);
             small_weights(len).chunks(30).for_each(|batch| part.add(batch).unwrap());
-            times.extend(log_times(&private(seed), &small_weights(len), scale));
+            times.extend(sieved_log_times(&private(seed), &small_weights(len), scale));
             merged.merge(&part).unwrap();
         }
         merged.add(&small_weights(100)).unwrap();
-        times.extend(log_times(&private(0), &small_weights(100), scale));
+        times.extend(sieved_log_times(&private(0), &small_weights(100), scale));
         assert_eq!(merged.seen(), 843);
         assert!(finishers(&times).into_iter().take(k).eq(winners(&merged)), "{k}");
     }
@@ -97,8 +97,10 @@ fn reseeding_parts_the_future_but_not_the_past() {
     let mut late = original.clone();
     late.reseed(&mut Stream::new(9));
     late.add(&[1.0; 50]).unwrap();
-    let times =
-        [log_times(&private(1), &[1.0], Linear), log_times(&private(9), &[1.0; 50], Linear)];
+    let times = [
+        sieved_log_times(&private(1), &[1.0], Linear),
+        sieved_log_times(&private(9), &[1.0; 50], Linear),
+    ];
     assert_eq!(winners(&late), finishers(&times.concat())[..20]);
     assert!(original.merge(&late).is_err() && original.merge(&early).is_ok());
 }

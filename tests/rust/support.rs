@@ -163,11 +163,25 @@ pub fn private(seed: u128) -> Stream {
 
 /// The logarithm of each item's finishing time, when item `i` runs on word `i` of `stream`.
 pub fn log_times(stream: &Stream, weights: &[f64], scale: Scale) -> Vec<f64> {
+    log_times_on(words(stream, weights.len()), weights, scale)
+}
+
+/// The same in a sieve, where the top bytes come from the stream of the opposite seed.
+pub fn sieved_log_times(stream: &Stream, weights: &[f64], scale: Scale) -> Vec<f64> {
+    let seed = u128::from_le_bytes(stream.to_bytes().unwrap()[7..23].try_into().unwrap());
+    let mut tops = vec![0; weights.len()];
+    Stream::new(!seed).fill_bytes(&mut tops);
+    let joined = |(word, top)| word % (1 << 56) + (u64::from(top) << 56);
+    let words = words(stream, weights.len()).into_iter().zip(tops).map(joined);
+    log_times_on(words.collect(), weights, scale)
+}
+
+fn log_times_on(words: Vec<u64>, weights: &[f64], scale: Scale) -> Vec<f64> {
     let time = |(word, &weight): (u64, &f64)| {
         let u = ((word >> 12) as f64 + 0.5) / (1u64 << 52) as f64;
         (-(-u).ln_1p()).ln() - if scale == Scale::Log { weight } else { weight.ln() }
     };
-    words(stream, weights.len()).into_iter().zip(weights).map(time).collect()
+    words.into_iter().zip(weights).map(time).collect()
 }
 
 /// The items that finish at all, in order.

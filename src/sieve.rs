@@ -1,0 +1,183 @@
+//! Ruling most items out of a [race](crate::race) on one random byte each.
+//!
+//! An item's word is the one at its position in the stream, but for its top byte. That comes from a
+//! second stream, which serves eight items with a word. An early finish needs a low byte, so only
+//! the few with one get the rest of their word, and a logarithm.
+
+use std::cmp::Ordering;
+
+use fearless_simd::Simd;
+use rand::Rng;
+
+use crate::cpu::{prefetch, vectorized};
+use crate::philox::Vectors;
+use crate::race::{self, Key, for_scale};
+use crate::{Error, Result, Scale, Stream, Weight, math};
+
+/// The most items whose bytes are made at once.
+const PIECE: usize = 1024;
+
+/// The items that one test covers.
+const BLOCK: usize = 64;
+
+/// Checks `weights`, and gives `admit` the keys and positions of all that could beat the `cutoff`,
+/// some at a time. It returns the cutoff from then on.
+pub(crate) fn sift<W: Weight>(
+    stream: &Stream,
+    weights: &[W],
+    scale: Scale,
+    cutoff: Key,
+    mut admit: impl FnMut(&[Key], &[usize]) -> Result<Key>,
+) -> Result<()> {
+    let (mut sieve, mut hopefuls) = (Sieve::new(scale, cutoff), Hopefuls::default());
+    let (mut bytes, mut done) = ([0; PIECE], 0);
+    while done < weights.len() {
+        let position = stream.ahead(done).position();
+        let offset = (position % PIECE as u64) as usize;
+        let piece = &weights[done..weights.len().min(done + PIECE - offset)];
+        // Whole blocks of the generator are the quickest to make.
+        let made = offset / 16 * 16..(offset + piece.len()).next_multiple_of(16);
+        Stream::new(!stream.seed()).at(position / 16 * 2).fill_bytes(&mut bytes[made]);
+        let (bytes, mut at) = (&bytes[offset..][..piece.len()], 0);
+        while at < piece.len() {
+            at += for_scale!(scale => sieve.gather(scale, &piece[at..], &bytes[at..], done + at, &mut hopefuls));
+            if hopefuls.len >= Hopefuls::ENOUGH {
+                sieve = Sieve::new(scale, hopefuls.time(stream, scale, &mut admit)?);
+            }
+        }
+        done += piece.len();
+    }
+    if hopefuls.len > 0 {
+        hopefuls.time(stream, scale, admit)?;
+    }
+    Ok(())
+}
+
+/// Passes every item that could beat a cutoff: as `u <= E`, it needs `u < weight * cutoff`. Invalid
+/// weights pass too, so that checking needs no pass of its own.
+#[derive(Clone, Copy)]
+struct Sieve {
+    cutoff: f64,
+    factor: f64,
+}
+
+impl Sieve {
+    fn new(scale: Scale, cutoff: Key) -> Self {
+        let (cutoff, factor) = cutoff.time(scale);
+        Self { cutoff, factor: 256.0 * factor }
+    }
+
+    #[inline(always)]
+    fn passes(self, scale: Scale, weight: f64, byte: u8) -> bool {
+        let limit = match scale {
+            Scale::Linear => weight * self.cutoff,
+            Scale::Log => math::exp_ceiling(-math::max(-1.0, -weight - self.cutoff)),
+        };
+        let invalid = weight.partial_cmp(&scale.never()).is_none_or(Ordering::is_lt);
+        (f64::from(byte) < limit * self.factor) | invalid
+    }
+
+    /// One bit for each item of a block.
+    #[inline(always)]
+    fn pass<W: Weight>(self, scale: Scale, weights: &[W], bytes: &[u8]) -> u64 {
+        let mut passed = 0;
+        for (i, (weight, &byte)) in weights.iter().zip(bytes).enumerate() {
+            passed |= u64::from(self.passes(scale, weight.to_f64(), byte)) << i;
+        }
+        passed
+    }
+
+    /// Tests items from position `first` on, until enough have passed. Returns the number tested.
+    #[inline(always)]
+    fn gather<W: Weight>(
+        self,
+        scale: Scale,
+        weights: &[W],
+        bytes: &[u8],
+        first: usize,
+        hopefuls: &mut Hopefuls,
+    ) -> usize {
+        let (mut at, mut len) = (0, hopefuls.len);
+        while at < weights.len() && len < Hopefuls::ENOUGH {
+            let (weights, bytes) = (&weights[at..], &bytes[at..]);
+            (0..BLOCK)
+                .step_by(64 / size_of::<W>().clamp(1, 64))
+                .for_each(|i| prefetch(weights, PIECE + i));
+            let mut passed = match (weights.first_chunk::<BLOCK>(), bytes.first_chunk::<BLOCK>()) {
+                (Some(weights), Some(bytes)) => self.pass(scale, weights, bytes),
+                _ => self.pass(scale, weights, bytes),
+            };
+            while passed != 0 {
+                let i = passed.trailing_zeros() as usize;
+                hopefuls.positions[len] = first + at + i;
+                (hopefuls.weights[len], hopefuls.bytes[len]) = (weights[i].to_f64(), bytes[i]);
+                (len, passed) = (len + 1, passed & (passed - 1));
+            }
+            at += weights.len().min(BLOCK);
+        }
+        hopefuls.len = len;
+        at
+    }
+}
+
+/// Items that passed the sieve, gathered so that their words and keys are made in vectors.
+struct Hopefuls {
+    len: usize,
+    positions: [usize; Self::ROOM],
+    weights: [f64; Self::ROOM],
+    bytes: [u8; Self::ROOM],
+}
+
+impl Default for Hopefuls {
+    fn default() -> Self {
+        Self { len: 0, positions: [0; _], weights: [0.0; _], bytes: [0; _] }
+    }
+}
+
+impl Hopefuls {
+    const ENOUGH: usize = 32;
+    const ROOM: usize = Self::ENOUGH + BLOCK;
+
+    /// Checks and times them, and hands them over.
+    fn time(
+        &mut self,
+        stream: &Stream,
+        scale: Scale,
+        admit: impl FnOnce(&[Key], &[usize]) -> Result<Key>,
+    ) -> Result<Key> {
+        let mut keys = [Key { coarse: 0, fine: 0 }; Self::ROOM];
+        for_scale!(scale, simd => self.write_keys(simd, stream, scale, &mut keys))?;
+        let len = std::mem::take(&mut self.len);
+        admit(&keys[..len], &self.positions[..len])
+    }
+
+    #[inline(always)]
+    fn write_keys<S: Simd>(
+        &self,
+        simd: S,
+        stream: &Stream,
+        scale: Scale,
+        keys: &mut [Key; Self::ROOM],
+    ) -> Result<()> {
+        if let Err(Error::InvalidWeight { position, value }) =
+            crate::weights::count_positive(&self.weights[..self.len], scale)
+        {
+            return Err(Error::InvalidWeight { position: self.positions[position], value });
+        }
+        // What lies past the end fills the last vectors, and is not used.
+        let (len, mut words) = (self.len.next_multiple_of(8).min(Self::ROOM), [0; Self::ROOM]);
+        for i in 0..len {
+            words[i] = stream.ahead(self.positions[i]).position();
+        }
+        Vectors::new(simd, stream.seed()).gather(&mut words[..len]);
+        for i in 0..len {
+            words[i] = u64::from(self.bytes[i]) << 56 | words[i] & (u64::MAX >> 8);
+        }
+        let mut waits = words;
+        race::waits_in_place(&mut waits[..len]);
+        for i in 0..len {
+            keys[i] = Key::after(f64::from_bits(waits[i]), scale, self.weights[i], words[i]);
+        }
+        Ok(())
+    }
+}
