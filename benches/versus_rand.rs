@@ -261,11 +261,12 @@ fn dynamic<W: Number>(bench: &mut Bench, weights: &[W], truth: &Truth) {
             let peer = drawing(PEER, count, move |rng, out| singly(&theirs, rng, out), check);
             vec![drawing("", count, draw, check), peer]
         });
-        // Each call changes the same weights, to double and back in turn.
+        // Every update differs from the one before, since both sides skip one that changes nothing.
         let mut rng = SmallRng::seed_from_u64(3);
         let at: &Vec<_> = &(0..count).map(|_| rng.random_range(0..len)).collect();
-        let new =
-            &[2.0, 1.0].map(|by| at.iter().map(|&i| by * truth.weights[i]).collect::<Vec<_>>());
+        let new = &[2.0, 1.0].map(|by| {
+            at.iter().map(|&i| (by + rng.random::<f64>()) * truth.weights[i]).collect::<Vec<_>>()
+        });
         let check = |_: &[usize], (found, right): (f64, f64)| {
             assert!((found - right).abs() <= 1e-9 * truth.total, "an update was lost");
         };
@@ -280,12 +281,12 @@ fn dynamic<W: Number>(bench: &mut Bench, weights: &[W], truth: &Truth) {
                 } else {
                     at.iter().zip(new).for_each(|(&i, &weight)| ours.set(i, weight).unwrap());
                 }
-                (ours.get(at[0]).unwrap(), new[0])
+                (ours.get(at[count - 1]).unwrap(), new[count - 1])
             };
             let peer = move |_: &mut SmallRng, _: &mut Vec<usize>| {
                 let new = their_turns.next().unwrap();
                 at.iter().zip(new).for_each(|(&i, &weight)| theirs.update(i, weight).unwrap());
-                (theirs.get(at[0]), new[0])
+                (theirs.get(at[count - 1]), new[count - 1])
             };
             vec![side("", 0, update, check), side(PEER, 0, peer, check)]
         });

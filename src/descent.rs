@@ -24,7 +24,7 @@ impl Tree {
             return index[0];
         }
         let start = math::unit(word) * self.total();
-        self.clamp(vectorized!(simd => walk(simd, self, start)))
+        self.clamp(self.weights(), vectorized!(simd => walk(simd, self, start)))
     }
 
     /// Draws an index for each word, of at most [`BATCH`]. The total is positive.
@@ -64,16 +64,17 @@ impl Tree {
                 step(simd, level, places, rests, magnify);
             }
         }
-        out.iter_mut()
-            .zip(places.as_flattened())
-            .for_each(|(to, &at)| *to = self.clamp(at as usize));
+        let weights = self.weights();
+        for (to, &at) in out.iter_mut().zip(places.as_flattened()) {
+            *to = self.clamp(weights, at as usize);
+        }
     }
 
     /// Rounding can carry a descent past the last positive child of a node, to a zero or the padding.
     #[inline(always)]
-    fn clamp(&self, index: usize) -> usize {
-        match self.weights().get(index) {
-            Some(&weight) if weight != 0.0 => index,
+    fn clamp(&self, weights: &[f64], index: usize) -> usize {
+        match weights.get(index) {
+            Some(weight) if weight.to_bits() != 0 => index,
             _ => self.last_positive_up_to(index).unwrap_or(0),
         }
     }
@@ -166,12 +167,12 @@ fn step<S: Simd>(simd: S, level: &[Node], at: &mut [u64; 4], rests: &mut [f64; 4
             None => std::hint::cold_path(),
         }
     }
-    let (zero, mut w) = (f64x4::splat(simd, 0.0), transposed(simd, nodes));
+    let mut w = transposed(simd, nodes);
     w.iter_mut().for_each(|sums| *sums *= magnify);
     let mut rest = f64x4::load_array(simd, *rests);
     let mut halve = |left: f64x4<S>| {
         let right = rest.simd_ge(left);
-        rest -= right.select(left, zero);
+        rest = right.select(rest - left, rest);
         child = child + child - right.to_vector().cast_unsigned();
         right
     };
@@ -192,7 +193,7 @@ mod tests {
         for last in 0..700 {
             tree.set(last, 1.0);
             for overshoot in [last, 699, usize::MAX] {
-                assert_eq!(tree.clamp(overshoot), last);
+                assert_eq!(tree.clamp(tree.weights(), overshoot), last);
             }
         }
     }

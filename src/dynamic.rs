@@ -5,7 +5,6 @@ use std::ops::Deref;
 use rand::Rng;
 use rand::distr::Distribution;
 
-use crate::cpu::vectorized;
 use crate::error::same_len;
 use crate::guide::Guide;
 use crate::saved::{Kind, Reader, Writer};
@@ -94,6 +93,9 @@ impl DynamicSampler {
     #[inline(always)]
     pub fn set<W: Weight>(&mut self, index: usize, weight: W) -> Result<()> {
         let (old, new) = (self.get(index)?, weight.to_f64() + 0.0);
+        if new == old {
+            return Ok(());
+        }
         weights::find_invalid(&[new], Scale::Linear)?;
         if self.tree.set(index, new) > f64::MAX {
             std::hint::cold_path();
@@ -110,17 +112,25 @@ impl DynamicSampler {
     /// As for [`set`](Self::set); [`Error::Mismatch`] if the lengths differ; [`Error::OutOfMemory`].
     pub fn set_many<W: Weight>(&mut self, indices: &[usize], weights: &[W]) -> Result<()> {
         same_len((indices.len(), "indices"), (weights.len(), "weights"))?;
-        // Our own copy is checked, which a Python caller's other threads cannot change.
-        let mut both = memory::small_zeroed::<f64, 32>(2 * indices.len())?;
-        let (new, old) = both.split_at_mut(indices.len());
-        vectorized!(_ => weights::copy_checked(weights, new))?;
-        self.get_into(indices, old)?;
-        self.overwrite(indices, new.iter().copied());
-        if !self.total().is_finite() {
-            self.overwrite(indices, old.iter().copied());
-            return Err(Error::TotalOverflow);
+        let mut old = memory::small_zeroed::<f64, 16>(indices.len())?;
+        let (mut positive, mut done, present) = (self.positive, 0, self.tree.weights_mut());
+        // Each weight is read once, since a Python caller's other threads could change it.
+        let mut changes = indices.iter().zip(weights).zip(old.iter_mut());
+        let mut result = changes.try_for_each(|((&index, weight), old)| {
+            let (new, len) = (weight.to_f64() + 0.0, present.len());
+            weights::find_invalid(&[new], Scale::Linear).map_err(|error| error.after(done))?;
+            let slot = present.get_mut(index).ok_or_else(|| Error::OutOfRange { index, len })?;
+            *old = std::mem::replace(slot, new);
+            positive = positive + usize::from(new > 0.0) - usize::from(*old > 0.0);
+            done += 1;
+            Ok(())
+        });
+        self.positive = positive;
+        self.tree.refresh(&indices[..done]);
+        if self.total() > f64::MAX {
+            result = result.and(Err(Error::TotalOverflow));
         }
-        Ok(())
+        result.inspect_err(|_| self.overwrite(&indices[..done], |i| old[i]))
     }
 
     /// The weights at `indices`, at O(1) each.
@@ -209,7 +219,7 @@ impl DynamicSampler {
         R: Rng + ?Sized,
     {
         if let Some(taken) = self.draw_distinct(rng, out)? {
-            self.overwrite(out, taken.iter().copied());
+            self.overwrite(out, |i| taken[i]);
         }
         Ok(())
     }
@@ -224,7 +234,7 @@ impl DynamicSampler {
         R: Rng + ?Sized,
     {
         if self.draw_distinct(rng, out)?.is_none() {
-            self.overwrite(out, std::iter::repeat(0.0));
+            self.overwrite(out, |_| 0.0);
         }
         Ok(())
     }
@@ -236,7 +246,7 @@ impl DynamicSampler {
     pub fn excluding<'a>(&'a mut self, indices: &'a [usize]) -> Result<Excluding<'a>> {
         let mut weights = memory::small_zeroed(indices.len())?;
         self.get_into(indices, &mut weights)?;
-        self.overwrite(indices, std::iter::repeat(0.0));
+        self.overwrite(indices, |_| 0.0);
         Ok(Excluding { sampler: self, indices, weights })
     }
 
@@ -263,9 +273,11 @@ impl DynamicSampler {
         out.iter_mut().zip(indices).try_for_each(|(to, &index)| self.get(index).map(|w| *to = w))
     }
 
-    fn overwrite(&mut self, indices: &[usize], new: impl Iterator<Item = f64>) {
+    /// Of repeated indices the first wins, so that this undoes a series of changes.
+    fn overwrite(&mut self, indices: &[usize], weight_at: impl Fn(usize) -> f64) {
         let (weights, mut positive) = (self.tree.weights_mut(), self.positive);
-        for (&index, new) in indices.iter().zip(new) {
+        for (i, &index) in indices.iter().enumerate().rev() {
+            let new = weight_at(i);
             let old = std::mem::replace(&mut weights[index], new);
             positive = positive + usize::from(new > 0.0) - usize::from(old > 0.0);
         }
@@ -340,6 +352,6 @@ impl Deref for Excluding<'_> {
 
 impl Drop for Excluding<'_> {
     fn drop(&mut self) {
-        self.sampler.overwrite(self.indices, self.weights.iter().copied());
+        self.sampler.overwrite(self.indices, |i| self.weights[i]);
     }
 }

@@ -36,6 +36,14 @@ pub(crate) fn round_to_u64(x: f64) -> u64 {
     (high.to_bits() << 32).wrapping_add(low.to_bits()).wrapping_sub(SIGNED.to_bits())
 }
 
+/// `x as f64` in a form that AVX2 has: both halves become floats by their bits, and their sum rounds.
+#[inline(always)]
+pub(crate) fn from_i64(x: i64) -> f64 {
+    let high = f64::from_bits(((x ^ i64::MIN) as u64 >> 32) | pow2(84).to_bits());
+    let low = f64::from_bits(u64::from(x as u32) | pow2(52).to_bits());
+    (high - (pow2(84) + pow2(63) + pow2(52))) + low
+}
+
 /// Evaluates even and odd powers apart, which halves the chain of dependent operations.
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, pairs: [[f64; 2]; N]) -> f64 {
@@ -141,6 +149,18 @@ mod tests {
             for x in [0.0, 1.0, 1.1, 1.4999, 1.75, 1.999_999_999_999_9].map(|m| m * pow2(exponent))
             {
                 assert_eq!(round_to_u64(x), x.round_ties_even() as u64);
+            }
+        }
+    }
+
+    #[test]
+    fn integers_convert_as_the_language_does() {
+        for (high, low) in (0..64).flat_map(|high| (0..=high).map(move |low| (high, low))) {
+            for step in -2..=2 {
+                let x = ((1i64 << high) | (1 << low)).wrapping_add(step);
+                for x in [x, !x] {
+                    assert_eq!(from_i64(x).to_bits(), (x as f64).to_bits(), "{x}");
+                }
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use std::ops::{Add, Range};
 
-use fearless_simd::{f64x4, prelude::*};
+use fearless_simd::{f64x2, f64x4, prelude::*};
 
 use crate::cpu::vectorized;
 use crate::{Result, Weight, memory, weights};
@@ -27,10 +27,10 @@ fn sum<T: Add<Output = T> + Copy>(w: &[T; FAN]) -> T {
 pub(crate) fn transposed<S: Simd>(simd: S, [a, b, c, d]: [&Node; 4]) -> [f64x4<S>; FAN] {
     let mut children = [f64x4::splat(simd, 0.0); FAN];
     for i in [0, 2, 4, 6] {
-        let ac = f64x4::load_array(simd, [a[i], a[i + 1], c[i], c[i + 1]]);
-        let bd = f64x4::load_array(simd, [b[i], b[i + 1], d[i], d[i + 1]]);
-        children[i] = f64x4::load_array(simd, [ac[0], bd[0], ac[2], bd[2]]);
-        children[i + 1] = f64x4::load_array(simd, [ac[1], bd[1], ac[3], bd[3]]);
+        let pair = |node: &Node| f64x2::from_slice(simd, &node[i..i + 2]);
+        let (a, b, c, d) = (pair(a), pair(b), pair(c), pair(d));
+        children[i] = a.zip_low(b).combine(c.zip_low(d));
+        children[i + 1] = a.zip_high(b).combine(c.zip_high(d));
     }
     children
 }

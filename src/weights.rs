@@ -35,7 +35,14 @@ macro_rules! impl_weight {
         }
     )*};
 }
-impl_weight!(f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+impl_weight!(f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i128 isize);
+
+impl Weight for i64 {
+    #[inline(always)]
+    fn to_f64(self) -> f64 {
+        math::from_i64(self)
+    }
+}
 
 /// Whether numbers are weights or their logarithms.
 ///

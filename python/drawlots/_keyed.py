@@ -86,6 +86,8 @@ class KeyedSampler(KeyedCore[K], MutableMapping[K, float]):
 
 
 def _as_dict(weights: KeyedWeights[K], /, **named: SupportsFloat) -> dict[Any, SupportsFloat]:
+    if type(weights) is dict and not named:
+        return weights
     # dict() would read another sampler key by key, and so not at one moment.
     return dict(weights.items() if isinstance(weights, KeyedSampler) else weights, **named)
 

@@ -1,5 +1,7 @@
 //! Arguments that are integers in bulk: indices, `exclude`, rows and the arrays of a CSR matrix.
 
+use std::borrow::Cow;
+
 use pyo3::exceptions::{PyIndexError, PyTypeError};
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -43,7 +45,8 @@ pub fn from_either_end(index: usize, len: usize) -> usize {
 pub enum Indices {
     Listed {
         indices: Vec<usize>,
-        shape: Vec<usize>,
+        /// Unless they are flat.
+        shape: Option<Vec<usize>>,
     },
     /// The true positions of a boolean mask of length `len`.
     Mask {
@@ -69,7 +72,7 @@ impl Indices {
             return Ok(Self::Slice { start, stop, step });
         }
         if let Some(indices) = plain_ints(indices)? {
-            return Ok(Self::Listed { shape: vec![indices.len()], indices });
+            return Ok(Self::Listed { indices, shape: None });
         }
         let (array, mask_len) = match native_int64(indices) {
             Some(array) => (array, None),
@@ -82,7 +85,10 @@ impl Indices {
         let indices = memory::collect(array.as_slice::<usize>().iter().copied())?;
         Ok(match mask_len {
             Some(len) => Self::Mask { indices, len },
-            None => Self::Listed { indices, shape: array.shape().to_vec() },
+            None => Self::Listed {
+                indices,
+                shape: (array.shape().len() != 1).then(|| array.shape().to_vec()),
+            },
         })
     }
 
@@ -103,7 +109,7 @@ impl Indices {
     /// The shape, unless the indices are flat.
     pub fn nested_shape(&self) -> Option<&[usize]> {
         match self {
-            Self::Listed { shape, .. } if shape.len() != 1 => Some(shape),
+            Self::Listed { shape, .. } => shape.as_deref(),
             _ => None,
         }
     }
@@ -117,13 +123,16 @@ impl Indices {
     }
 
     /// The indices into a list of length `len`.
-    pub fn resolve(&self, len: usize) -> PyResult<Vec<usize>> {
+    pub fn resolve(&self, len: usize) -> PyResult<Cow<'_, [usize]>> {
         let resolved: Result<_, Error> = match *self {
             Self::Mask { len: mask_len, .. } if mask_len != len => {
                 let message = format!("a mask of length {mask_len} does not fit length {len}");
                 return Err(PyIndexError::new_err(message));
             }
             Self::Listed { ref indices, .. } | Self::Mask { ref indices, .. } => {
+                if indices.iter().fold(0, |bits, index| bits | index) as isize >= 0 {
+                    return Ok(Cow::Borrowed(indices));
+                }
                 memory::collect(indices.iter().map(|&index| from_either_end(index, len)))
             }
             Self::Slice { start, stop, step } => {
@@ -131,7 +140,7 @@ impl Indices {
                 memory::collect((0..count).map(|i| (start + i as isize * step) as usize))
             }
         };
-        Ok(resolved?)
+        Ok(Cow::Owned(resolved?))
     }
 }
 

@@ -56,8 +56,9 @@ impl Probe {
     }
 
     pub fn for_each_of(keys: &Object<'_>) -> PyResult<Vec<Self>> {
-        let mut probes = Vec::new();
-        for key in keys.try_iter()? {
+        let keys = keys.try_iter()?;
+        let mut probes = memory::with_capacity(keys.size_hint().0)?;
+        for key in keys {
             memory::reserve(&mut probes, 1)?;
             probes.push(Self::new(&key?)?);
         }

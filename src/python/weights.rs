@@ -3,10 +3,10 @@
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::sync::critical_section::with_critical_section;
+
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
 
-use super::arrays::Plain;
+use super::arrays::{self, Plain};
 use super::population::Population;
 use super::{Object, convert};
 use crate::{Error, Scale, memory, weights};
@@ -56,9 +56,7 @@ impl<'py> Weights<'py> {
             return Ok(plain(storage, None));
         }
         if let Ok(dict) = weights.cast_exact::<PyDict>() {
-            let (keys, values) = with_critical_section(dict, || {
-                PyResult::Ok((as_tuple(dict)?, as_tuple(&dict.call_method0("values")?)?))
-            })?;
+            let [keys, values] = arrays::split_dict(dict)?;
             if let Some(storage) = read_directly(&values)? {
                 return Ok(plain(storage, Some(keys)));
             }

@@ -53,8 +53,10 @@ def weights(given: Any, log: bool) -> tuple[NDArray[Any], tuple[Any, ...] | None
         flaws.append((int(hidden.argmax()), "masked" if kind == "masked" else "null"))
     if values.dtype.kind == "O" or values.dtype.itemsize > 8:
         values = _narrow(values, log, flaws)
-    values = np.asarray(values, None if values.dtype in _READ_IN_PLACE else np.float64, order="C")
-    values = values if values.flags.aligned else values.copy()
+    if values.dtype not in _READ_IN_PLACE:
+        values = values.astype(np.float64, order="C")
+    elif not ((flags := values.flags).c_contiguous and flags.aligned):
+        values = values.copy()
     flaw = None
     if flaws and not np.isnan(values.ravel()[: min(flaws)[0]]).any():
         flaw = min(flaws)[1]
@@ -74,9 +76,10 @@ def _split(mapping: Mapping[Any, Any]) -> tuple[tuple[Any, ...], list[Any]]:
 
 
 def _has_labels(index: Any) -> bool:
-    count = len(index)
     if type(index).__name__ == "RangeIndex":
-        return range(index.start, index.stop, index.step) != range(count)
+        start, step = index.start, index.step
+        return (start, step) != (0, 1) and range(start, index.stop, step) != range(len(index))
+    count = len(index)
     # Making an array of text labels would take far longer than the draw.
     if count == 0 or not isinstance(index[0], numbers.Integral):
         return count > 0
