@@ -105,13 +105,18 @@ fn with_replacement(run: &mut Run) {
         let weights = zipf(len);
         let table = AliasTable::new(&weights).unwrap();
         run.fit(&format!("table of {len}"), draws, &weights, |stream, counts| {
-            filled(counts, &mut |out| table.sample_into(stream, out))
+            filled(counts, &mut |out| table.par_sample_into(stream, out, 1))
         });
     }
     let weights = zipf(100_000);
     let sampler = DynamicSampler::new(&weights).unwrap();
     run.fit("dynamic sampler", 1e9, &weights, |stream, counts| {
         filled(counts, &mut |out| sampler.sample_into(stream, out).unwrap())
+    });
+
+    let few = DynamicSampler::new(&zipf(300)).unwrap();
+    run.fit("dynamic sampler, through a guide", 1e9, few.weights(), |stream, counts| {
+        filled(counts, &mut |out| few.sample_into(stream, out).unwrap())
     });
 
     let matrix = AliasMatrix::from_csr(&[0, 10, 300, 100_000], None, &weights, 1).unwrap();
@@ -128,10 +133,15 @@ fn with_replacement(run: &mut Run) {
         filled(counts, &mut |out| matrix.sample_into(stream, &rows, None, out).unwrap())
     });
 
-    let weights = zipf(300);
-    for (scale, row) in [(Scale::Linear, weights.clone()), (Scale::Log, logs(&weights))] {
-        let (draw, rows) = (Draw::with_replacement(4).scale(scale).rows(300), row.repeat(100));
-        run.fit(&format!("block search, {scale:?}"), 1e8, &weights, |stream, counts| {
+    for (name, scale, width) in [
+        ("block search", Scale::Linear, 300),
+        ("block search", Scale::Log, 300),
+        ("short rows", Scale::Linear, 30),
+    ] {
+        let weights = zipf(width);
+        let row = if scale == Scale::Log { logs(&weights) } else { weights.clone() };
+        let (draw, rows) = (Draw::with_replacement(4).scale(scale).rows(width), row.repeat(100));
+        run.fit(&format!("{name}, {scale:?}"), 1e8, &weights, |stream, counts| {
             add(counts, &draw.sample(stream, &rows).unwrap())
         });
     }
@@ -140,15 +150,19 @@ fn with_replacement(run: &mut Run) {
 /// Tests the first three of each sample from six weights, spread among zeros.
 fn without_replacement(run: &mut Run) {
     const WEIGHTS: [f64; 6] = [10.0, 5.0, 1.0, 1.0, 0.3, 2.5];
-    let chance = |order: usize| {
-        let mut left = WEIGHTS;
-        let step = |i: usize| {
-            let total: f64 = left.iter().sum();
-            std::mem::take(&mut left[i]) / total
+    let chances_among = |copies: f64| -> Vec<f64> {
+        let chance = |order: usize| {
+            let mut left = [copies; 6];
+            let step = |i: usize| {
+                let total: f64 = left.iter().zip(WEIGHTS).map(|(count, w)| count * w).sum();
+                left[i] -= 1.0;
+                (left[i] + 1.0).max(0.0) * WEIGHTS[i] / total
+            };
+            [order / 36, order / 6 % 6, order % 6].map(step).iter().product()
         };
-        [order / 36, order / 6 % 6, order % 6].map(step).iter().product()
+        (0..216).map(chance).collect()
     };
-    let chances: Vec<f64> = (0..216).map(chance).collect();
+    let chances = chances_among(1.0);
     let spread = |gap: usize| -> Vec<f64> {
         (0..6 * gap).map(|i| if i % gap == 0 { WEIGHTS[i / gap] } else { 0.0 }).collect()
     };
@@ -158,8 +172,9 @@ fn without_replacement(run: &mut Run) {
         drawn.len() / 3
     };
     for (name, scale, gap, draws) in [
-        ("full field", Scale::Linear, 1, 1e8),
+        ("short rows", Scale::Linear, 1, 1e8),
         ("full field", Scale::Log, 1, 1e8),
+        ("tree", Scale::Linear, 25, 2e7),
         ("redraws", Scale::Linear, 80, 2e7),
         ("redraws", Scale::Log, 80, 5e6),
     ] {
@@ -170,6 +185,18 @@ fn without_replacement(run: &mut Run) {
             count(counts, &draw.sample(stream, &rows).unwrap(), gap)
         });
     }
+    run.fit("orders: full field, Linear", 3e7, &chances, |stream, counts| {
+        count(counts, &Draw::without_replacement(3).sample(stream, &WEIGHTS).unwrap(), 1)
+    });
+    // Here the sieve rules most items out. Each weight comes 300 times, in turn.
+    let many = WEIGHTS.repeat(300);
+    run.fit("orders: a sieved reservoir", 1e7, &chances_among(300.0), |stream, counts| {
+        let mut reservoir = Reservoir::new(3, Scale::Linear, stream);
+        reservoir.add(&many).unwrap();
+        let drawn: Vec<_> =
+            reservoir.result().unwrap().iter().map(|&(at, ())| at as usize % 6).collect();
+        count(counts, &drawn, 1)
+    });
     let sampler = DynamicSampler::new(&spread(20)).unwrap();
     run.fit("orders: dynamic sampler", 3e7, &chances, |stream, counts| {
         let (mut sampler, mut out) = (sampler.clone(), [0; 3000]);

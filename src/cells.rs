@@ -81,8 +81,8 @@ impl Layout {
 
 impl Lookup for &[u64] {
     #[inline(always)]
-    fn bytes(self) -> usize {
-        size_of_val(self)
+    fn is_far(self) -> bool {
+        size_of_val(self) > 256 << 10
     }
 
     #[inline(always)]

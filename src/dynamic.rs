@@ -119,7 +119,9 @@ impl DynamicSampler {
         let mut result = changes.try_for_each(|((&index, weight), old)| {
             let (new, len) = (weight.to_f64() + 0.0, present.len());
             weights::find_invalid(&[new], Scale::Linear).map_err(|error| error.after(done))?;
-            let slot = present.get_mut(index).ok_or_else(|| Error::OutOfRange { index, len })?;
+            let Some(slot) = present.get_mut(index) else {
+                return Err(Error::OutOfRange { index, len });
+            };
             *old = std::mem::replace(slot, new);
             positive = positive + usize::from(new > 0.0) - usize::from(*old > 0.0);
             done += 1;
@@ -293,7 +295,7 @@ impl DynamicSampler {
     {
         weights::require_positive(out.len(), self.positive)?;
         let mut stream = Stream::private(rng);
-        if out.len() >= 32 && out.len() > self.len() / 4 {
+        if out.len() > (self.len() / 4 + 8).min(self.len() / 2) {
             race::full_field(&stream, self.weights(), self.len(), Scale::Linear, out)?;
             return Ok(None);
         }

@@ -65,11 +65,9 @@ pub(crate) struct Span {
 impl Span {
     #[inline(always)]
     pub fn of(offsets: &[u32], row: usize) -> Self {
-        if row >= offsets.len().saturating_sub(1) {
-            return Self::default();
-        }
-        let (start, end) = (offsets[row], offsets[row + 1]);
-        Self { start: start as usize, len: (end - start) as usize }
+        let Some((_, ends)) = offsets.split_first() else { return Self::default() };
+        let Some(&end) = ends.get(row) else { return Self::default() };
+        Self { start: offsets[row] as usize, len: (end - offsets[row]) as usize }
     }
 
     /// The entry that `word` lands in.
@@ -91,8 +89,16 @@ impl<Parts: Deref<Target = [u32]>> Entries<Parts> {
     }
 
     #[inline(always)]
+    fn entry(&self, entry: usize) -> &[u32] {
+        match self.columns.stride() {
+            2 => &self.parts.as_chunks::<2>().0[entry],
+            _ => &self.parts.as_chunks::<3>().0[entry],
+        }
+    }
+
+    #[inline(always)]
     fn cell(&self, entry: usize) -> u64 {
-        let halves = &self.parts[entry * self.columns.stride()..][..2];
+        let halves = self.entry(entry);
         u64::from(halves[0]) | (u64::from(halves[1]) << 32)
     }
 
@@ -129,9 +135,9 @@ impl<Parts: Deref<Target = [u32]>> Entries<Parts> {
         Some(match self.columns {
             Columns::PositionInRow => layout.choose(word, cell),
             Columns::PositionInData => start + layout.choose(word, cell),
-            Columns::Listed => self.parts[(start + layout.choose(word, cell)) * 3 + 2] as usize,
+            Columns::Listed => self.entry(start + layout.choose(word, cell))[2] as usize,
             Columns::Inline => {
-                let (rest, coin) = (self.parts[entry * 3 + 2], word.wrapping_mul(len as u64));
+                let (rest, coin) = (self.entry(entry)[2], word.wrapping_mul(len as u64));
                 let (own, alias) = (rest & 0xff_ffff, (u32::from(cell as u16) << 8) | (rest >> 24));
                 select_unpredictable((coin | 0xffff) < cell, own, alias) as usize
             }

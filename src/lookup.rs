@@ -13,7 +13,8 @@ use crate::stream::for_each_batch;
 
 /// A table to draw from. Draws are numbered from 0 in each call.
 pub(crate) trait Lookup: Copy {
-    fn bytes(self) -> usize;
+    /// Whether it is large enough for prefetching to pay.
+    fn is_far(self) -> bool;
     /// Starts loading what [`draw`](Self::draw) will read.
     fn prefetch(self, number: usize, word: u64);
     fn draw(self, number: usize, word: u64) -> usize;
@@ -21,9 +22,6 @@ pub(crate) trait Lookup: Copy {
 
 /// How many draws ahead a word is made.
 const LEAD: usize = 128;
-
-/// A table of up to this many bytes stays in a core's own cache, where prefetching only costs.
-const CACHED: usize = 256 << 10;
 
 pub(crate) fn fill<R: Rng + ?Sized>(table: impl Lookup, rng: &mut R, out: &mut [usize]) {
     if out.len() > LEAD {
@@ -69,8 +67,8 @@ fn run_on_vectors<S: Simd>(
     );
 }
 
-/// Makes at least [`LEAD`] draws, from number `first` on. `make` gives words in turns of `step`, which
-/// divides half of that.
+/// Makes at least [`LEAD`] draws, from number `first` on. `make` gives words in turns of `step`,
+/// which divides half of that.
 #[inline(always)]
 fn run<R: Rng + ?Sized>(
     table: impl Lookup,
@@ -81,7 +79,7 @@ fn run<R: Rng + ?Sized>(
     mut make: impl FnMut(&mut R, &mut [u64]),
 ) {
     const RING: usize = 2 * LEAD;
-    let (far, len, mut ring) = (table.bytes() > CACHED, out.len(), [0; RING]);
+    let (far, len, mut ring) = (table.is_far(), out.len(), [0; RING]);
     // The newest words are not asked for yet, since waiting for them would stall the draws.
     let asked = LEAD - step;
     rng.fill(&mut ring[..LEAD]);
@@ -90,12 +88,12 @@ fn run<R: Rng + ?Sized>(
     }
     let mut done = 0;
     for out in out[..len - LEAD].chunks_exact_mut(step) {
-        make(rng, &mut ring[(done + LEAD) % RING..][..step]);
-        let (now, soon) = (&ring[done % RING..][..step], &ring[(done + asked) % RING..][..step]);
         if far {
+            let soon = &ring[(done + asked) % RING..][..step];
             (0..step).for_each(|i| table.prefetch(first + done + asked + i, soon[i]));
         }
-        draw_each(table, first + done, now, out);
+        make(rng, &mut ring[(done + LEAD) % RING..][..step]);
+        draw_each(table, first + done, &ring[done % RING..][..step], out);
         done += step;
     }
     rng.fill(&mut ring[(done + LEAD) % RING..][..len - done - LEAD]);
@@ -107,7 +105,7 @@ fn run<R: Rng + ?Sized>(
 
 #[inline(always)]
 fn draw_few(table: impl Lookup, words: &[u64], out: &mut [usize]) {
-    if table.bytes() > CACHED {
+    if table.is_far() {
         words.iter().enumerate().for_each(|(i, &word)| table.prefetch(i, word));
     }
     draw_each(table, 0, words, out);

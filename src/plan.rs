@@ -43,6 +43,10 @@ impl Engine {
             17..=narrow::MOST_DRAWS if replace => narrow::MOST_WEIGHTS,
             _ => 0,
         };
+        let redraw_up_to = (width / 16).min(match scale {
+            Scale::Linear => 2 + width / 200,
+            Scale::Log => 16 + width / 128,
+        });
         let thin_up_to = match (scale, width) {
             (Scale::Linear, 64..TOO_WIDE_FOR_A_TREE) => width / 4,
             (_, 4096..) => width / 8,
@@ -53,7 +57,7 @@ impl Engine {
             _ if count <= 1 => Self::Search,
             true if count <= 2 + width / 12 => Self::Search,
             true => Self::Alias,
-            false if count <= (width / 16).min(16 + width / 128) => Self::Redraw,
+            false if count <= redraw_up_to => Self::Redraw,
             false if count <= thin_up_to => Self::Thin,
             false => Self::FullField,
         }

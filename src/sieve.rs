@@ -12,7 +12,7 @@ use rand::Rng;
 use crate::cpu::{prefetch, vectorized};
 use crate::philox::Vectors;
 use crate::race::{self, Key, for_scale};
-use crate::{Error, Result, Scale, Stream, Weight, math};
+use crate::{Error, Result, Scale, Stream, Weight, math, weights};
 
 /// The most items whose bytes are made at once.
 const PIECE: usize = 1024;
@@ -40,7 +40,8 @@ pub(crate) fn sift<W: Weight>(
         Stream::new(!stream.seed()).at(position / 16 * 2).fill_bytes(&mut bytes[made]);
         let (bytes, mut at) = (&bytes[offset..][..piece.len()], 0);
         while at < piece.len() {
-            at += for_scale!(scale => sieve.gather(scale, &piece[at..], &bytes[at..], done + at, &mut hopefuls));
+            let (piece, bytes) = (&piece[at..], &bytes[at..]);
+            at += for_scale!(scale => sieve.gather(scale, piece, bytes, done + at, &mut hopefuls));
             if hopefuls.len >= Hopefuls::ENOUGH {
                 sieve = Sieve::new(scale, hopefuls.time(stream, scale, &mut admit)?);
             }
@@ -103,6 +104,7 @@ impl Sieve {
             (0..BLOCK)
                 .step_by(64 / size_of::<W>().clamp(1, 64))
                 .for_each(|i| prefetch(weights, PIECE + i));
+            // Of a known length, a whole block is tested in one run of vectors.
             let mut passed = match (weights.first_chunk::<BLOCK>(), bytes.first_chunk::<BLOCK>()) {
                 (Some(weights), Some(bytes)) => self.pass(scale, weights, bytes),
                 _ => self.pass(scale, weights, bytes),
@@ -159,19 +161,16 @@ impl Hopefuls {
         scale: Scale,
         keys: &mut [Key; Self::ROOM],
     ) -> Result<()> {
-        if let Err(Error::InvalidWeight { position, value }) =
-            crate::weights::count_positive(&self.weights[..self.len], scale)
-        {
+        let checked = weights::count_positive(&self.weights[..self.len], scale);
+        if let Err(Error::InvalidWeight { position, value }) = checked {
             return Err(Error::InvalidWeight { position: self.positions[position], value });
         }
         // What lies past the end fills the last vectors, and is not used.
-        let (len, mut words) = (self.len.next_multiple_of(8).min(Self::ROOM), [0; Self::ROOM]);
-        for i in 0..len {
-            words[i] = stream.ahead(self.positions[i]).position();
-        }
+        let len = self.len.next_multiple_of(8).min(Self::ROOM);
+        let mut words = self.positions.map(|position| stream.ahead(position).position());
         Vectors::new(simd, stream.seed()).gather(&mut words[..len]);
-        for i in 0..len {
-            words[i] = u64::from(self.bytes[i]) << 56 | words[i] & (u64::MAX >> 8);
+        for (word, &byte) in words[..len].iter_mut().zip(&self.bytes) {
+            *word = u64::from(byte) << 56 | *word & (u64::MAX >> 8);
         }
         let mut waits = words;
         race::waits_in_place(&mut waits[..len]);

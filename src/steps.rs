@@ -35,15 +35,15 @@ pub(crate) struct Steps<'a> {
 impl Steps<'_> {
     pub fn par_fill(&self, stream: &mut Stream, out: &mut [usize], workers: usize) {
         parallel::fill(stream, out, workers, |stream, first, piece| {
-            self.in_runs(first, piece, |rows, out| {
-                with_walkers!(Steps { rows, each: 1, ..*self }, walkers => lookup::fill_overlapped(walkers, stream, out));
+            self.in_runs(first, piece, |run, out| {
+                with_walkers!(run, walkers => lookup::fill_overlapped(walkers, stream, out));
             });
         });
     }
 
     pub fn fill<R: Rng + ?Sized>(&self, rng: &mut R, out: &mut [usize]) {
-        self.in_runs(0, out, |rows, out| {
-            with_walkers!(Steps { rows, each: 1, ..*self }, walkers => lookup::fill(walkers, rng, out));
+        self.in_runs(0, out, |run, out| {
+            with_walkers!(run, walkers => lookup::fill(walkers, rng, out));
         });
     }
 
@@ -52,11 +52,11 @@ impl Steps<'_> {
         &self,
         first: usize,
         out: &mut [usize],
-        mut work: impl FnMut(&[usize], &mut [usize]),
+        mut work: impl FnMut(Steps<'_>, &mut [usize]),
     ) {
         const RUN: usize = 2048;
         if self.each <= 1 {
-            return work(&self.rows[first..][..out.len()], out);
+            return work(Steps { rows: &self.rows[first..][..out.len()], ..*self }, out);
         }
         let (mut at, mut made) = (first / self.each, first % self.each);
         memory::on_stack::<_, RUN, _>(out.len().min(RUN), |rows| {
@@ -65,7 +65,7 @@ impl Steps<'_> {
                     *row = self.rows[at];
                     (at, made) = if made + 1 == self.each { (at + 1, 0) } else { (at, made + 1) };
                 }
-                work(&rows[..out.len()], out);
+                work(Steps { rows: &rows[..out.len()], each: 1, ..*self }, out);
             }
         });
     }
@@ -89,8 +89,8 @@ impl<'a, const KIND: usize> Walkers<'a, KIND> {
 
 impl<const KIND: usize> Lookup for Walkers<'_, KIND> {
     #[inline(always)]
-    fn bytes(self) -> usize {
-        size_of_val(self.0.entries.parts)
+    fn is_far(self) -> bool {
+        size_of_val(self.0.entries.parts) > 2 << 20
     }
 
     /// Finding the entry takes a read of the offsets, which is asked for earlier still.

@@ -3,6 +3,7 @@
 //! A parent is always recomputed from its children, never adjusted by a difference, so the tree is a
 //! function of its present weights and cannot drift.
 
+use std::alloc::{Layout, handle_alloc_error};
 use std::ops::{Add, Range};
 
 use fearless_simd::{f64x2, f64x4, prelude::*};
@@ -211,8 +212,8 @@ impl Tree {
         for &start in &self.starts[..self.depth] {
             let (w, i) = (&mut nodes[start as usize + index / FAN], index % FAN);
             w[i] = sum;
-            // The node's sum to the bit, without reading back what was just written. Packed into
-            // vectors with the others, the three additions that wait for `sum` take half as long again.
+            // The node's sum to the bit, without reading back what was just written. The black box
+            // keeps the additions that wait for `sum` out of vectors, where they take longer.
             let (pair, half) = ((i ^ 2) & 6, (i ^ 4) & 4);
             let other_half = (w[half] + w[half + 1]) + (w[half + 2] + w[half + 3]);
             sum = ((sum + w[i ^ 1]) + (w[pair] + w[pair + 1])) + std::hint::black_box(other_half);
@@ -258,7 +259,7 @@ impl Tree {
 
 impl Clone for Tree {
     fn clone(&self) -> Self {
-        self.copy(self.len).expect("not enough memory to clone a sampler")
+        self.copy(self.len).unwrap_or_else(|_| handle_alloc_error(Layout::for_value(self.nodes())))
     }
 }
 

@@ -146,8 +146,10 @@ impl PyReservoir {
     /// batch or with none. A mapping gives weights and population at once.
     #[pyo3(signature = (weights, *, population=None))]
     fn add<'py>(&self, weights: &Object<'py>, population: Option<&Object<'py>>) -> PyResult<()> {
-        let (py, scale) =
-            (weights.py(), self.0.peek(weights.py(), |state| state.reservoir.scale()));
+        let py = weights.py();
+        let (scale, k, seen) = self.0.peek(py, |State { reservoir, .. }| {
+            (reservoir.scale(), reservoir.k(), reservoir.seen())
+        });
         let weights = Weights::read_flat(weights, scale)?;
         let population = weights.population(population)?;
         let form = match population {
@@ -157,7 +159,8 @@ impl PyReservoir {
             _ => Form::List,
         };
         let (numbers, len) = (weights.numbers(), weights.len());
-        let (racing, mut items) = (Cost::of(len, 2.5), Vec::new());
+        let share_timed = (2.0 * k as f64 / (seen as f64 + len as f64)).min(1.0);
+        let (racing, mut items) = (Cost::of(len, 1.0 + 20.0 * share_timed), Vec::new());
         if form > Form::Positions {
             // Reading items runs Python code, so another batch may get in before the winners do.
             for _ in 0..3 {

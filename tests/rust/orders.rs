@@ -125,11 +125,12 @@ fn short_rows_side_by_side() {
 /// Where repeats prevail, weights go on to the tree, and logs and overflowing totals to the sieve.
 #[test]
 fn redraws_and_their_hand_over() {
-    check_engine(ROWS, 140, 400);
+    check_engine(ROWS, 400, 400);
 }
 
 #[test]
 fn the_one_shot_tree() {
+    check_engine(ONCE, 140, 400);
     check_fronts(ROWS, 22);
 }
 
