@@ -22,3 +22,10 @@ pub(crate) fn prefetch<T>(items: &[T], index: usize) {
         _mm_prefetch::<_MM_HINT_T1>(_address.cast());
     }
 }
+
+/// The same for `len` items from `start` on.
+#[inline(always)]
+pub(crate) fn prefetch_range<T>(items: &[T], start: usize, len: usize) {
+    const LINE: usize = 64;
+    (0..len).step_by(LINE / size_of::<T>().clamp(1, LINE)).for_each(|i| prefetch(items, start + i));
+}

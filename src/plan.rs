@@ -43,10 +43,12 @@ impl Engine {
             17..=narrow::MOST_DRAWS if replace => narrow::MOST_WEIGHTS,
             _ => 0,
         };
-        let redraw_up_to = (width / 16).min(match scale {
-            Scale::Linear => 2 + width / 200,
-            Scale::Log => 16 + width / 128,
-        });
+        let redraw_up_to = match (scale, width) {
+            (_, TOO_WIDE_FOR_A_TREE..) => 2500 + width / 2000,
+            (Scale::Linear, 64..) => 2 + width / 200,
+            (Scale::Log, 4096..) => 16 + width / 128,
+            _ => (width / 16).min(2 + width / 24),
+        };
         let thin_up_to = match (scale, width) {
             (Scale::Linear, 64..TOO_WIDE_FOR_A_TREE) => width / 4,
             (_, 4096..) => width / 8,
@@ -55,7 +57,7 @@ impl Engine {
         match replace {
             _ if width <= narrow_up_to => Self::Narrow,
             _ if count <= 1 => Self::Search,
-            true if count <= 2 + width / 12 => Self::Search,
+            true if count <= 2 + width / 45 => Self::Search,
             true => Self::Alias,
             false if count <= redraw_up_to => Self::Redraw,
             false if count <= thin_up_to => Self::Thin,
@@ -109,7 +111,7 @@ impl<'a, W: Weight> Plan<'a, W> {
     pub fn nanoseconds(&self) -> usize {
         let (for_a_weight, for_a_draw) = match self.engine {
             Engine::Narrow => (1, 2 + self.width / 4),
-            Engine::Search => (0, 30),
+            Engine::Search => (0, 30 + self.width.min(weights::BLOCK) / 2),
             Engine::Alias => (3, 3),
             // A redraw may end as a thin draw.
             Engine::Redraw | Engine::Thin => (1, 50),
@@ -154,26 +156,40 @@ impl<'a, W: Weight> Plan<'a, W> {
     }
 
     #[inline(always)]
-    fn search_row<S: Simd>(&self, simd: S, row: usize, word: u64) -> usize {
+    fn summary(&self, row: usize) -> &[f64] {
         let len = search::summary_len(self.width);
-        search::draw(
-            simd,
-            self.row(row),
-            self.draw.scale,
-            &self.summaries[row * len..][..len],
-            word,
-        )
+        &self.summaries[row * len..][..len]
+    }
+
+    #[inline(always)]
+    fn search_row<S: Simd>(&self, simd: S, row: usize, word: u64) -> usize {
+        search::draw(simd, self.row(row), self.draw.scale, self.summary(row), word)
     }
 
     fn search(&self, mut stream: Stream, mut row: usize, out: &mut [usize]) -> Result<()> {
         let mut made = 0;
         for_each_batch(&mut stream, out, |words, out| {
-            vectorized!(simd => for (drawn, &word) in out.iter_mut().zip(words) {
-                *drawn = self.search_row(simd, row, word);
-                (row, made) = if made + 1 == self.draw.count { (row + 1, 0) } else { (row, made + 1) };
-            });
+            for to in out.iter_mut() {
+                *to = row;
+                (row, made) =
+                    if made + 1 == self.draw.count { (row + 1, 0) } else { (row, made + 1) };
+            }
+            vectorized!(simd => self.search_rows(simd, words, out));
         });
         Ok(())
+    }
+
+    /// Replaces each row by a draw from it.
+    #[inline(always)]
+    fn search_rows<S: Simd>(&self, simd: S, words: &[u64], rows: &mut [usize]) {
+        const LEAD: usize = 3;
+        let is_far = self.width > weights::BLOCK && size_of_val(self.weights) > 1 << 20;
+        for i in 0..rows.len() {
+            if is_far && let Some(&row) = rows.get(i + LEAD) {
+                search::prefetch(self.row(row), self.summary(row), words[i + LEAD]);
+            }
+            rows[i] = self.search_row(simd, rows[i], words[i]);
+        }
     }
 
     fn alias(&self, mut stream: Stream, weights: &[W], out: &mut [usize]) -> Result<()> {

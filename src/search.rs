@@ -5,7 +5,7 @@ use fearless_simd::{f64x8, prelude::*};
 use rand::Rng;
 
 use crate::weights::{self, BLOCK, Exp, LANES, Mass, Scaled};
-use crate::{Result, Scale, Stream, Weight, math};
+use crate::{Result, Scale, Stream, Weight, cpu, math};
 
 /// Log-weights at a little more than their mass, which costs a fraction of an exact exponential.
 /// A draw that falls in the excess is made again, so the distribution is exact.
@@ -70,6 +70,21 @@ pub(crate) fn draw<S: Simd, W: Weight>(
     0
 }
 
+/// Starts loading the block that [`draw`] will search.
+#[inline(always)]
+pub(crate) fn prefetch<W>(row: &[W], summary: &[f64], word: u64) {
+    cpu::prefetch_range(row, find_block(&summary[1..], word).0, BLOCK);
+}
+
+/// The first item of the block whose mass `word` falls in, and how far in.
+#[inline(always)]
+fn find_block(running: &[f64], word: u64) -> (usize, f64) {
+    let (total, earlier) = running.split_last().expect("a row is not empty");
+    let point = math::unit(word) * total;
+    let block = earlier.partition_point(|&sum| sum <= point);
+    (block * BLOCK, point - block.checked_sub(1).map_or(0.0, |before| earlier[before]))
+}
+
 /// The item whose mass `word` falls in, and how far in. `None` where rounding leaves a gap.
 #[inline(always)]
 fn locate<S: Simd, W: Weight>(
@@ -79,11 +94,8 @@ fn locate<S: Simd, W: Weight>(
     running: &[f64],
     word: u64,
 ) -> Option<(usize, f64)> {
-    let (total, earlier) = running.split_last()?;
-    let point = math::unit(word) * total;
-    let block = earlier.partition_point(|&sum| sum <= point);
-    let mut scan = Scan::new(point - block.checked_sub(1).map_or(0.0, |before| earlier[before]));
-    let start = block * BLOCK;
+    let (start, depth) = find_block(running, word);
+    let mut scan = Scan::new(depth);
     // Any order of the items serves, so a block is searched by lane, as it was summed.
     let (groups, tail) = row[start..row.len().min(start + BLOCK)].as_chunks::<LANES>();
     if !groups.is_empty() {

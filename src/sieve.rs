@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 use fearless_simd::Simd;
 use rand::Rng;
 
-use crate::cpu::{prefetch, vectorized};
+use crate::cpu::{prefetch_range, vectorized};
 use crate::philox::Vectors;
 use crate::race::{self, Key, for_scale};
 use crate::{Error, Result, Scale, Stream, Weight, math, weights};
@@ -101,9 +101,7 @@ impl Sieve {
         let (mut at, mut len) = (0, hopefuls.len);
         while at < weights.len() && len < Hopefuls::ENOUGH {
             let (weights, bytes) = (&weights[at..], &bytes[at..]);
-            (0..BLOCK)
-                .step_by(64 / size_of::<W>().clamp(1, 64))
-                .for_each(|i| prefetch(weights, PIECE + i));
+            prefetch_range(weights, PIECE, BLOCK);
             // Of a known length, a whole block is tested in one run of vectors.
             let mut passed = match (weights.first_chunk::<BLOCK>(), bytes.first_chunk::<BLOCK>()) {
                 (Some(weights), Some(bytes)) => self.pass(scale, weights, bytes),
