@@ -65,9 +65,15 @@ impl PyAliasTable {
         let size = Size::read(size)?;
         self.population.check(&size)?;
         let mut drawn = self.population.room(py, &size)?;
-        let out = drawn.as_mut_slice();
-        let mut stream = rng.words(self.stream.as_ref())?.reserve(out.len());
-        Cost::of(out.len(), 2.5).run(py, || self.table.par_sample_into(&mut stream, out, threads));
+        let words = rng.words(self.stream.as_ref())?;
+        match drawn.as_mut_slice() {
+            [one] => *one = self.table.draw_ahead(words.next()),
+            out => {
+                let mut stream = words.reserve(out.len());
+                Cost::of(out.len(), 2.5)
+                    .run(py, || self.table.par_sample_into(&mut stream, out, threads));
+            }
+        }
         self.population.deliver(py, &size, drawn)
     }
 }
