@@ -8,8 +8,6 @@ use numpy::{
 };
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
-use pyo3::sync::critical_section::with_critical_section;
-use pyo3::types::PyDict;
 use pyo3::{PyTraverseError, PyVisit, ffi};
 
 use super::Object;
@@ -137,15 +135,6 @@ pub fn list<'py, T>(
         }
         Ok(list)
     }
-}
-
-/// The keys and the values of a dict, as lists.
-pub fn split_dict<'py>(dict: &Bound<'py, PyDict>) -> PyResult<[Object<'py>; 2]> {
-    // SAFETY: the pointer is to a live dict, and both functions return a new list or null.
-    with_critical_section(dict, || unsafe {
-        let keys = Bound::from_owned_ptr_or_err(dict.py(), ffi::PyDict_Keys(dict.as_ptr()))?;
-        Ok([keys, Bound::from_owned_ptr_or_err(dict.py(), ffi::PyDict_Values(dict.as_ptr()))?])
-    })
 }
 
 /// An array of dtype `object` that only its holder refers to. NumPy hides an array's items from the

@@ -8,7 +8,7 @@ use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 use super::arguments::Size;
 use super::arrays::{self, Fresh, OwnedObjects, Plain};
 use super::locked::Cost;
-use super::weights::as_tuple;
+
 use super::{Object, convert};
 use crate::cpu::prefetch;
 use crate::error::same_len;
@@ -51,7 +51,7 @@ impl Population {
     pub fn snapshot(self, py: Python<'_>) -> PyResult<Self> {
         Ok(match self {
             Self::Sequence(items) if items.bind(py).is_exact_instance_of::<PyList>() => {
-                Self::Sequence(as_tuple(items.bind(py))?.unbind())
+                Self::Sequence(py.get_type::<PyTuple>().call1((items,))?.unbind())
             }
             Self::Column(column) => Self::Sequence(column.call_method0(py, "snapshot")?),
             Self::Array(array) => match OwnedObjects::copy_of(array.bind(py).cast()?)? {

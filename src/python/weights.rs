@@ -4,6 +4,7 @@
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
+use pyo3::sync::critical_section::with_critical_section;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
 
 use super::arrays::{self, Plain};
@@ -55,11 +56,10 @@ impl<'py> Weights<'py> {
         if let Some(storage) = read_directly(weights)? {
             return Ok(plain(storage, None));
         }
-        if let Ok(dict) = weights.cast_exact::<PyDict>() {
-            let [keys, values] = arrays::split_dict(dict)?;
-            if let Some(storage) = read_directly(&values)? {
-                return Ok(plain(storage, Some(keys)));
-            }
+        if let Ok(dict) = weights.cast_exact::<PyDict>()
+            && let Some((storage, keys)) = read_dict(dict)?
+        {
+            return Ok(plain(storage, Some(keys)));
         }
         let converted = convert(weights.py(), "weights", (weights, scale == Scale::Log))?;
         let (array, keys, labelled, flaw): (Object<'py>, _, _, _) = converted.extract()?;
@@ -196,10 +196,6 @@ pub fn read_one(weight: &Object<'_>, subject: impl FnOnce() -> String) -> PyResu
     if allowed(&value) { Ok(value) } else { Err(weights.invalid(&subject(), value)) }
 }
 
-pub fn as_tuple<'py>(iterable: &Object<'py>) -> PyResult<Object<'py>> {
-    iterable.py().get_type::<PyTuple>().call1((iterable,))
-}
-
 fn read_directly<'py>(weights: &Object<'py>) -> PyResult<Option<Storage<'py>>> {
     if let Some(array) = Plain::view(weights) {
         let native = matches!(array.item_type(), (b'f', 4 | 8) | (b'i', 8));
@@ -211,6 +207,21 @@ fn read_directly<'py>(weights: &Object<'py>) -> PyResult<Option<Storage<'py>>> {
     } else {
         Ok(None)
     }
+}
+
+/// The values and a list of the keys, as of one moment: no Python code runs during the one pass.
+fn read_dict<'py>(dict: &Bound<'py, PyDict>) -> PyResult<Option<(Storage<'py>, Object<'py>)>> {
+    let mut keys = Vec::new();
+    let storage = with_critical_section(dict, || {
+        memory::reserve(&mut keys, dict.len())?;
+        let values = dict.iter().map(|(key, value)| {
+            keys.push(key);
+            value
+        });
+        copy_floats(dict.len(), values)
+    })?;
+    let Some(storage) = storage else { return Ok(None) };
+    Ok(Some((storage, arrays::list(dict.py(), &keys, |key| Ok(key.clone()))?)))
 }
 
 #[inline]

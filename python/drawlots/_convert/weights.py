@@ -53,10 +53,8 @@ def weights(given: Any, log: bool) -> tuple[NDArray[Any], tuple[Any, ...] | None
         flaws.append((int(hidden.argmax()), "masked" if kind == "masked" else "null"))
     if values.dtype.kind == "O" or values.dtype.itemsize > 8:
         values = _narrow(values, log, flaws)
-    if values.dtype not in _READ_IN_PLACE:
-        values = values.astype(np.float64, order="C")
-    elif not ((flags := values.flags).c_contiguous and flags.aligned):
-        values = values.copy()
+    values = np.asarray(values, None if values.dtype in _READ_IN_PLACE else np.float64, order="C")
+    values = values if values.flags.aligned else values.copy()
     flaw = None
     if flaws and not np.isnan(values.ravel()[: min(flaws)[0]]).any():
         flaw = min(flaws)[1]
