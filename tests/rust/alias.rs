@@ -292,3 +292,12 @@ fn a_matrix_of_only_empty_rows_refuses_to_draw() {
     let matrix = AliasMatrix::from_dense::<f64>(&[], 3, 1).unwrap();
     assert!(matrix.sample_into(&mut Words(&[]), &[1], None, &mut [0]).is_err());
 }
+
+#[test]
+fn a_second_worker_starts_at_its_own_walkers() {
+    let swap = AliasMatrix::from_dense(&[0, 1, 1, 0], 2, 1).unwrap();
+    let rows: Vec<_> = (0..140_001usize).map(|i| i.count_ones() as usize % 2).collect();
+    let mut out = vec![2; rows.len()];
+    swap.par_sample_into(&mut Stream::new(1), &rows, None, &mut out, 2).unwrap();
+    assert!(rows.iter().map(|row| 1 - row).eq(out));
+}

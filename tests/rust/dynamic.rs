@@ -240,3 +240,17 @@ fn exclusion_takes_repeats_and_is_undone() {
     drop(rest);
     assert_eq!(sampler, before);
 }
+
+#[test]
+fn the_total_may_be_the_largest_float() {
+    let mut sampler = DynamicSampler::new(&[0.0; 9]).unwrap();
+    sampler.set(8, f64::MAX).unwrap();
+    sampler.set_many(&[0, 8], &[f64::MAX / 2.0; 2]).unwrap();
+    assert_eq!(sampler.total(), f64::MAX);
+}
+
+#[test]
+fn samplers_with_the_same_total_differ_if_their_weights_do() {
+    let new = |weights: &[u8]| DynamicSampler::new(weights).unwrap();
+    assert!(new(&[1, 2]) != new(&[2, 1]) && new(&[1, 2]) != new(&[1, 2, 0]));
+}
