@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use crate::cpu::vectorized;
-use crate::race::{Key, for_scale};
+use crate::race::{self, Key, for_scale};
 use crate::rank::{self, Ranker};
 use crate::{Result, Scale, Stream, Weight, memory, sieve, weights};
 
@@ -99,8 +99,6 @@ fn sample_keys<W: Weight, const N: usize>(
     mut words: [u64; N],
 ) -> [u64; N] {
     let weights: [f64; N] = std::array::from_fn(|i| weights[i * stride].to_f64());
-    for (word, weight) in words.iter_mut().zip(weights) {
-        *word = Key::new(scale, weight, *word).coarse;
-    }
+    race::time_in_place(scale, &weights, &mut words);
     words
 }

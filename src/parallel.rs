@@ -37,6 +37,17 @@ pub(crate) fn by_rows<T: Send>(
     run(pieces, |(out, rows)| work(rows, out))
 }
 
+/// The row of each draw from number `first` on, when every row has `each` of them.
+#[inline]
+pub(crate) fn row_of_each_draw(first: usize, each: usize) -> impl Iterator<Item = usize> {
+    let (mut row, mut made) = (first / each, first % each);
+    std::iter::repeat_with(move || {
+        let this = row;
+        (row, made) = if made + 1 == each { (row + 1, 0) } else { (row, made + 1) };
+        this
+    })
+}
+
 /// Runs each piece, on a thread of its own if one can be had. The earliest piece's error wins.
 pub(crate) fn run<P>(
     mut pieces: impl ExactSizeIterator<Item = P> + Send,

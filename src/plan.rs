@@ -166,14 +166,10 @@ impl<'a, W: Weight> Plan<'a, W> {
         search::draw(simd, self.row(row), self.draw.scale, self.summary(row), word)
     }
 
-    fn search(&self, mut stream: Stream, mut row: usize, out: &mut [usize]) -> Result<()> {
-        let mut made = 0;
+    fn search(&self, mut stream: Stream, first_row: usize, out: &mut [usize]) -> Result<()> {
+        let mut rows = parallel::row_of_each_draw(0, self.draw.count);
         for_each_batch(&mut stream, out, |words, out| {
-            for to in out.iter_mut() {
-                *to = row;
-                (row, made) =
-                    if made + 1 == self.draw.count { (row + 1, 0) } else { (row, made + 1) };
-            }
+            out.iter_mut().zip(&mut rows).for_each(|(to, row)| *to = first_row + row);
             vectorized!(simd => self.search_rows(simd, words, out));
         });
         Ok(())

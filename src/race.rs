@@ -105,7 +105,7 @@ pub(crate) fn waits_in_place(words: &mut [u64]) {
 
 /// Replaces each word by the leading part of its item's key.
 #[inline(always)]
-fn time_in_place<W: Weight>(scale: Scale, weights: &[W], words: &mut [u64]) {
+pub(crate) fn time_in_place<W: Weight>(scale: Scale, weights: &[W], words: &mut [u64]) {
     waits_in_place(words);
     for (word, weight) in words.iter_mut().zip(weights) {
         *word = Key::after(f64::from_bits(*word), scale, weight.to_f64(), 0).coarse;
@@ -124,7 +124,7 @@ fn from_ordered(bits: u64) -> f64 {
 
 /// Runs `$body` with `$scale` as a constant, so that each scale gets its own vectorised loop.
 macro_rules! for_scale {
-        ($scale:ident => $body:expr) => { for_scale!($scale, _ => $body) };
+    ($scale:ident => $body:expr) => { for_scale!($scale, _ => $body) };
     ($scale:ident, $simd:pat => $body:expr) => {
         match $scale {
             Scale::Linear => vectorized!($simd => { let $scale = Scale::Linear; $body }),
@@ -154,7 +154,6 @@ pub(crate) fn full_field<W: Weight>(
         let (start, keys) = (stream.clone(), &mut keys[..weights.len()]);
         for (keys, weights) in keys.chunks_mut(BATCH).zip(weights.chunks(BATCH)) {
             stream.fill(keys);
-
             for_scale!(scale => time_in_place(scale, weights, keys));
         }
         for (row, (keys, out)) in keys.chunks_mut(width).zip(out.chunks_mut(count)).enumerate() {

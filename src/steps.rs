@@ -58,14 +58,12 @@ impl Steps<'_> {
         if self.each <= 1 {
             return work(Steps { rows: &self.rows[first..][..out.len()], ..*self }, out);
         }
-        let (mut at, mut made) = (first / self.each, first % self.each);
+        let mut places = parallel::row_of_each_draw(first, self.each);
         memory::on_stack::<_, RUN, _>(out.len().min(RUN), |rows| {
             for out in out.chunks_mut(RUN) {
-                for row in &mut rows[..out.len()] {
-                    *row = self.rows[at];
-                    (at, made) = if made + 1 == self.each { (at + 1, 0) } else { (at, made + 1) };
-                }
-                work(Steps { rows: &rows[..out.len()], each: 1, ..*self }, out);
+                let rows = &mut rows[..out.len()];
+                rows.iter_mut().zip(&mut places).for_each(|(row, at)| *row = self.rows[at]);
+                work(Steps { rows, each: 1, ..*self }, out);
             }
         });
     }

@@ -60,8 +60,8 @@ fn depth(len: usize) -> usize {
 
 #[derive(Debug, Default)]
 pub(crate) struct Tree {
-    /// The levels from the leaves to the root, each with the length for `room` weights. All that
-    /// lies beyond the present weights is zero.
+    /// The levels from the leaves to the root, each with the length for `room` weights. In the
+    /// levels in use, all that lies beyond the present weights is zero.
     numbers: Vec<f64>,
     /// How many numbers come before the first cache line. An aligned allocation is slow.
     skip: usize,

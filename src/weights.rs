@@ -92,14 +92,21 @@ pub(crate) fn find_invalid<W: Weight>(weights: &[W], scale: Scale) -> Result<()>
     }
 }
 
+/// How many of `values` are allowed, and how many can be drawn.
+#[inline(always)]
+fn tally(values: impl Iterator<Item = f64>, scale: Scale) -> (usize, usize) {
+    let (mut allowed, mut positive) = (0, 0);
+    for value in values {
+        allowed += usize::from(scale.allows(value));
+        positive += usize::from(value > scale.never());
+    }
+    (allowed, positive)
+}
+
 /// Checks the weights, and counts those that can be drawn.
 #[inline(always)]
 pub(crate) fn count_positive<W: Weight>(weights: &[W], scale: Scale) -> Result<usize> {
-    let (mut allowed, mut positive) = (0, 0);
-    for weight in weights {
-        allowed += usize::from(scale.allows(weight.to_f64()));
-        positive += usize::from(weight.to_f64() > scale.never());
-    }
+    let (allowed, positive) = tally(weights.iter().map(|weight| weight.to_f64()), scale);
     if allowed < weights.len() {
         find_invalid(weights, scale)?;
     }
@@ -109,13 +116,12 @@ pub(crate) fn count_positive<W: Weight>(weights: &[W], scale: Scale) -> Result<u
 /// Copies linear weights, checks the copy, and counts those that are positive.
 #[inline(always)]
 pub(crate) fn copy_checked<W: Weight>(weights: &[W], copy: &mut [f64]) -> Result<usize> {
-    let (mut allowed, mut positive) = (0, 0);
-    for (to, weight) in copy.iter_mut().zip(weights) {
+    let copied = copy.iter_mut().zip(weights).map(|(to, weight)| {
         // Adding zero turns -0.0 into 0.0.
         *to = weight.to_f64() + 0.0;
-        allowed += usize::from(Scale::Linear.allows(*to));
-        positive += usize::from(*to > 0.0);
-    }
+        *to
+    });
+    let (allowed, positive) = tally(copied, Scale::Linear);
     if allowed < weights.len() {
         find_invalid(copy, Scale::Linear)?;
     }

@@ -8,7 +8,6 @@ use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 use super::arguments::Size;
 use super::arrays::{self, Fresh, OwnedObjects, Plain};
 use super::locked::Cost;
-
 use super::{Object, convert};
 use crate::cpu::prefetch;
 use crate::error::same_len;
